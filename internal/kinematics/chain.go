@@ -71,6 +71,9 @@ type Chain struct {
 	Links  []Link
 	Joints []Joint
 	drives []drive
+	stages []stage // the moving links
+	mount  Frame   // the tool's frame in that of the last stage
+	traits
 }
 
 // drive gives a link's joint value from the driven joints.
@@ -103,6 +106,8 @@ func NewChain(links []Link) (*Chain, error) {
 		}
 		c.drives[i] = drive{leader, link.Mimic.Multiplier, link.Mimic.Offset}
 	}
+	c.fold()
+	c.survey()
 	return c, nil
 }
 
@@ -139,35 +144,20 @@ func (c *Chain) Drive(i int) (joint int, scale float64) {
 	return c.drives[i].joint, c.drives[i].scale
 }
 
-// Frames puts each link's frame, in the base frame, into the start of out.
-func (c *Chain) Frames(q Joints, out *[MaxLinks]Frame) {
-	frame := Identity
-	for i := range c.Links {
-		frame = c.next(&frame, i, &q)
-		out[i] = frame
+// Within reports whether every joint of q is inside its limits.
+func (c *Chain) Within(q Joints) bool {
+	for i := range c.Joints {
+		if joint := &c.Joints[i]; !(q[i] >= joint.Min && q[i] <= joint.Max) {
+			return false
+		}
 	}
+	return true
 }
 
-// Tool returns the tool's frame in the base frame.
-func (c *Chain) Tool(q Joints) Frame {
-	frame := Identity
-	for i := range c.Links {
-		frame = c.next(&frame, i, &q)
+// clamp returns the nearest pose to q that is within limits.
+func (c *Chain) clamp(q Joints) (inside Joints) {
+	for i := range c.Joints {
+		inside[i] = min(max(q[i], c.Joints[i].Min), c.Joints[i].Max)
 	}
-	return frame
-}
-
-func (c *Chain) next(parent *Frame, i int, q *Joints) Frame {
-	link, d := &c.Links[i], c.drives[i]
-	frame := parent.Mul(&link.Origin)
-	value := q[d.joint]*d.scale + d.offset
-	switch link.Kind {
-	case Revolute:
-		turn := About(link.Axis, value)
-		frame.R = frame.R.Mul(&turn)
-	case Prismatic:
-		frame.P = frame.Apply(link.Axis.Scale(value))
-	case Fixed:
-	}
-	return frame
+	return inside
 }
