@@ -19,11 +19,13 @@ import (
 
 const (
 	regRate   = 0x19
-	regData   = 0x3B
+	regEnable = 0x38
+	regFlags  = 0x3A // the data follows
 	regPower  = 0x6B
 	regWhoAmI = 0x75
 
 	awakeOnGyroClock = 0x01
+	dataReady        = 0x01 // in regEnable and regFlags; reading clears it
 	genuine          = 0x68
 
 	countsPerG   = 4096
@@ -69,7 +71,7 @@ func (d *Dev) Read(ctx context.Context) (sensors.Values, error) {
 	if !d.ready {
 		d.setUp(t)
 		if data, d.ready = sample(t); !d.ready {
-			t.Failf("the chip does not keep its settings: check its supply")
+			t.Failf("the chip takes no samples, or does not keep its settings: check its supply")
 		}
 	}
 	word := func(i int) float64 { return float64(int16(binary.BigEndian.Uint16(data[2*i:]))) }
@@ -91,11 +93,12 @@ func (d *Dev) Read(ctx context.Context) (sensors.Values, error) {
 	return values, nil
 }
 
-// sample reads the data, and then checks that no reset came before it. An MPU-6050
-// resets into sleep, with its data frozen; an MPU-6500 resets awake, on other scales.
+// sample reads the data, and checks that it is new and that no reset came before it.
+// An MPU-6050 resets into sleep, with its data frozen; an MPU-6500 resets awake,
+// on other scales.
 func sample(t *chip.Talk) (data []byte, trusted bool) {
-	data = t.Read(regData, 14)
-	return data, t.Byte(regPower) == awakeOnGyroClock && bytes.Equal(t.Read(regRate, len(settings)), settings)
+	burst := t.Read(regFlags, 15)
+	return burst[1:], burst[0]&dataReady != 0 && t.Byte(regPower) == awakeOnGyroClock && bytes.Equal(t.Read(regRate, len(settings)), settings)
 }
 
 func (d *Dev) setUp(t *chip.Talk) {
@@ -105,6 +108,8 @@ func (d *Dev) setUp(t *chip.Talk) {
 	}
 	t.Write(regPower, awakeOnGyroClock, 0) // and no axis on standby
 	t.Write(append([]byte{regRate}, settings...)...)
+	t.Write(regEnable, dataReady)
+	t.Byte(regFlags) // clears a flag from before the settings
 	t.Sleep(settling)
 }
 
