@@ -28,7 +28,7 @@ func TestBMP280Vector(t *testing.T) {
 	})
 }
 
-// A recording of a real chip, from the tests of periph's bmxx80 driver.
+// Data from the tests of periph's bmxx80 driver.
 func TestBME280Vector(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		chip := mock.NewBME280()
