@@ -28,6 +28,7 @@ type World struct {
 	motors []*Motor
 	// interact applies, before each step, what the motors do to each other.
 	interact func()
+	record   func(Event)
 }
 
 // NewWorld returns a world with nothing in it.
