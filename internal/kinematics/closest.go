@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	closestStarts = 16
+	closestStarts = 24
 	settleSteps   = 60
 )
 

@@ -2,20 +2,6 @@ package kinematics
 
 import "math"
 
-// column holds three quantities for position, then up to three for orientation.
-type column [6]float64
-
-func (a *column) dot(b *column) float64 {
-	return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] + a[3]*b[3] + a[4]*b[4] + a[5]*b[5]
-}
-
-// add adds k times b to a.
-func (a *column) add(b *column, k float64) {
-	for i := range a {
-		a[i] += b[i] * k
-	}
-}
-
 // demand is what a goal asks of the tool's orientation.
 type demand uint8
 
@@ -40,9 +26,10 @@ type descent struct {
 	distance, angle float64 // the errors that count as arrival, squared
 
 	posture
-	miss    column // what is left to do
-	rows    int    // how many entries of miss are in use
-	about   [3]Vec // the axis of each orientation entry
+	cost    float64 // the square of miss
+	miss    column  // what is left to do
+	rows    int     // how many entries of miss are in use
+	about   [3]Vec  // the axis of each orientation entry
 	motions [MaxJoints]twist
 	columns [MaxJoints]column
 }
@@ -55,11 +42,11 @@ func (d *descent) begin(c *Chain, goal Goal, distance, angle float64) bool {
 	for j := range c.Joints {
 		d.low[j], d.top[j] = c.Joints[j].Min, c.Joints[j].Max
 	}
-	possible := goal.Position.Dist(c.stages[0].origin.P) <= c.reach+distance
 	if goal.Rotation != nil {
 		d.demand = oriented
-		return possible
+		return c.mayReach(goal.Position, math.NaN())
 	}
+	possible := c.mayReach(goal.Position, goal.Pitch)
 	if j := c.roll; j >= 0 && !math.IsNaN(goal.Roll) {
 		roll := min(max(goal.Roll, d.low[j]), d.top[j])
 		d.low[j], d.top[j] = roll, roll
@@ -112,8 +99,10 @@ func (d *descent) look(q *Joints) (cost float64, arrived bool) {
 		d.rows, turn = 6, turnBetween(r, d.goal.Rotation)
 	}
 	distance, angle, w := gap.Dot(gap), turn.Dot(turn), d.weight
-	d.miss = column{gap.X, gap.Y, gap.Z, turn.X * w, turn.Y * w, turn.Z * w}
-	return distance + angle*w*w, distance <= d.distance && angle <= d.angle
+	d.miss[0], d.miss[1], d.miss[2] = gap.X, gap.Y, gap.Z
+	d.miss[3], d.miss[4], d.miss[5] = turn.X*w, turn.Y*w, turn.Z*w
+	d.cost = distance + angle*w*w
+	return d.cost, distance <= d.distance && angle <= d.angle
 }
 
 // linearise finds how each joint changes the miss at the pose last looked at.
@@ -148,8 +137,9 @@ func (d *descent) step(q *Joints, damping float64) {
 		}
 	}
 	var move Joints
+	var pull column
 	for {
-		pull := normal.solve(&miss, damping, d.rows)
+		normal.solve(&pull, &miss, damping, d.rows)
 		worst, excess, limit := -1, 0.0, 0.0
 		for j := range n {
 			if held[j] {
@@ -175,10 +165,8 @@ func (d *descent) step(q *Joints, damping float64) {
 	}
 }
 
-var tuneDamp, tuneGain, tunePat = 0.1, 0.7, 2
-
-// run moves q to the goal. It gives up once more than patience steps have
-// gained little, since starting elsewhere is quicker than creeping on.
+// run moves q to the goal. It gives up once more than patience steps have failed
+// to halve the cost, since starting elsewhere is quicker than creeping on.
 func (d *descent) run(q *Joints, patience int) bool {
 	best := math.Inf(1)
 	for {
@@ -186,7 +174,7 @@ func (d *descent) run(q *Joints, patience int) bool {
 		switch {
 		case arrived:
 			return true
-		case cost < best*tuneGain:
+		case cost < best/2:
 			best = cost
 		case patience == 0:
 			return false
@@ -196,54 +184,6 @@ func (d *descent) run(q *Joints, patience int) bool {
 		d.linearise()
 		// Damping in step with the miss (Sugihara, 2011) keeps far steps short
 		// and lets near ones converge as fast as Newton's.
-		d.step(q, cost*tuneDamp+1e-13)
+		d.step(q, cost/10+1e-13)
 	}
-}
-
-// gram is the lower half of a sum of columns times their transposes.
-type gram [6]column
-
-func (g *gram) add(c *column, k float64, rows int) {
-	c0, c1, c2 := c[0]*k, c[1]*k, c[2]*k
-	g[0][0] += c[0] * c0
-	g[1][0] += c[1] * c0
-	g[1][1] += c[1] * c1
-	g[2][0] += c[2] * c0
-	g[2][1] += c[2] * c1
-	g[2][2] += c[2] * c2
-	for i := 3; i < rows; i++ {
-		row := &g[i]
-		row[0] += c[i] * c0
-		row[1] += c[i] * c1
-		row[2] += c[i] * c2
-		for j := 3; j <= i; j++ {
-			row[j] += c[i] * c[j] * k
-		}
-	}
-}
-
-// solve returns x such that (g + damping I) x = b, by LDLᵀ factors.
-func (g *gram) solve(b *column, damping float64, rows int) (x column) {
-	var l gram
-	var inverse, scaled column
-	for i := range rows {
-		pivot, y := g[i][i]+damping, b[i]
-		for j := range i {
-			sum := g[i][j]
-			for k := range j {
-				sum -= scaled[k] * l[j][k]
-			}
-			scaled[j], l[i][j] = sum, sum*inverse[j]
-			pivot -= sum * l[i][j]
-			y -= l[i][j] * x[j]
-		}
-		inverse[i], x[i] = 1/pivot, y
-	}
-	for i := rows - 1; i >= 0; i-- {
-		x[i] *= inverse[i]
-		for k := i + 1; k < rows; k++ {
-			x[i] -= l[k][i] * x[k]
-		}
-	}
-	return x
 }

@@ -1,7 +1,5 @@
 package kinematics
 
-import "math"
-
 // stage is a moving link, with the fixed links before it folded in and its
 // frame turned so that it moves about or along +Z. That makes any joint cost
 // one product of frames and one turn in a plane.
@@ -111,7 +109,7 @@ func (r *Rotation) turn(axis Vec, angle float64) {
 
 // spin turns two perpendicular axes in their plane, a towards b.
 func spin(a, b *Vec, angle float64) {
-	sin, cos := math.Sincos(angle)
+	sin, cos := sincos(angle)
 	a.X, b.X = a.X*cos+b.X*sin, b.X*cos-a.X*sin
 	a.Y, b.Y = a.Y*cos+b.Y*sin, b.Y*cos-a.Y*sin
 	a.Z, b.Z = a.Z*cos+b.Z*sin, b.Z*cos-a.Z*sin

@@ -19,11 +19,17 @@ const (
 	headingStarts = 32
 	// nearby is a joint distance so short that no other solution is looked for.
 	nearby = 1.0
-	// steadfast is the patience of a descent that has no other start to try.
-	steadfast = 24
+	// secondLooks are the starts made for a nearer solution than one that is not.
+	secondLooks = 3
+	// headingWorth is the extra joint distance that keeping the heading may cost.
+	// A flip of the elbow or the wrist costs more.
+	headingWorth = 1.5
 )
 
-var tuneMore = 2
+// The patience of most descents, of some, and of one that has no other start.
+const (
+	hasty, patient, steadfast = 1, 8, 32
+)
 
 // Track returns the pose that meets goal with the least change from seed, to
 // 0.0001 mm. It never looks elsewhere, so it follows a path of close goals
@@ -53,7 +59,7 @@ func (c *Chain) Track(goal Goal, seed Joints) (Joints, bool) {
 // the same question. If accept is not nil, only a pose that it allows will do.
 //
 // An arm of six joints or more meets a pitch with the seed's heading, turned
-// with the base, when it can.
+// with the base, unless that takes much more movement than another heading.
 func (c *Chain) Solve(goal Goal, seed Joints, accept func(Joints) bool) (Joints, bool) {
 	var s search
 	if !s.begin(c, goal, solveDistance, solveAngle) {
@@ -73,15 +79,16 @@ func (c *Chain) Solve(goal Goal, seed Joints, accept func(Joints) bool) (Joints,
 	}
 	if s.demand == pitched && c.dextrous {
 		s.keepHeading(&s.seed)
-		if s.explore(headingStarts, accept) {
+		s.explore(headingStarts, accept)
+		if s.shortest -= headingWorth; s.shortest < 0 {
 			return s.best, true
 		}
 		s.demand = pitched
 	}
-	if s.explore(starts, accept) {
-		return s.best, true
+	if s.explore(starts, accept); !s.found() {
+		return seed, false
 	}
-	return seed, false
+	return s.best, true
 }
 
 // search runs descents from many starts, and keeps the best arrival.
@@ -96,43 +103,70 @@ type search struct {
 	refusals int
 }
 
-// explore starts at the seed and then ever further from it, and reports whether
-// it found a solution.
-func (s *search) explore(starts int, accept func(Joints) bool) bool {
-	centre := s.seed
-	if s.swivel != 0 {
-		// Facing the goal first keeps the arm's shape, where a descent
-		// would reach over backwards or fold through the middle.
-		turn, _ := s.bearing(&s.seed)
-		centre[0] += turn * s.swivel
-		if s.periodic[0] && (centre[0] < s.low[0] || centre[0] > s.top[0]) {
-			if middle := (s.low[0] + s.top[0]) / 2; !math.IsInf(middle, 0) {
-				centre[0] = middle + wrap(centre[0]-middle)
-			}
+// explore starts at the seed and then ever further from it, until it has a
+// solution that is near, or has looked a little longer for a nearer one.
+func (s *search) explore(starts int, accept func(Joints) bool) {
+	// Facing the goal first keeps the arm's shape, where a descent would reach
+	// over backwards or fold through the middle. But a short move across the
+	// base's axis is better made just that way.
+	centre := s.facing(s.seed)
+	if centre != s.seed && s.tool.P.Dist(s.goal.Position) < s.length {
+		if q := s.seed; s.run(&q, patient) {
+			s.consider(&q, accept)
 		}
-		s.confine(&centre)
+		if s.shortest < nearby {
+			return
+		}
 	}
-	more := tuneMore
+	more := secondLooks
+	nearMiss, least := centre, math.Inf(1)
 	for i := range starts {
-		q := centre
+		q, patience := centre, hasty
 		if i > 0 {
 			s.scatter(&q, 1+float64(i)/2, &s.random)
 		}
-		patience := tunePat
-		if i == 0 || i%16 == 15 {
-			patience = 4 * tunePat
+		if i%8 == 0 {
+			patience = patient
+		}
+		if s.roll >= 0 && s.demand != oriented && i < starts/2 {
+			q[s.roll] = centre[s.roll] // a free roll seldom helps, and should stay put
 		}
 		if s.run(&q, patience) {
 			s.consider(&q, accept)
+		} else if s.cost < least {
+			nearMiss, least = q, s.cost
 		}
-		if !math.IsInf(s.shortest, 1) {
-			if s.shortest < nearby || more == 0 {
-				return true
+		if s.found() {
+			if more == 0 || s.shortest < nearby || s.apart(&s.best, &centre) < nearby {
+				return
 			}
 			more--
 		}
 	}
-	return !math.IsInf(s.shortest, 1)
+	// A goal at the very edge of reach needs a more careful descent.
+	if !s.found() && least < 1e-3 {
+		if s.settle(&nearMiss); s.run(&nearMiss, steadfast) {
+			s.consider(&nearMiss, accept)
+		}
+	}
+}
+
+func (s *search) found() bool { return !math.IsInf(s.shortest, 1) }
+
+// facing returns q with its base turned as far towards the goal as it can be. If
+// that changes anything, it leaves s.tool at the q that it was given.
+func (s *search) facing(q Joints) Joints {
+	if s.swivel == 0 {
+		return q
+	}
+	turn, _ := s.bearing(&q)
+	q[0] += turn * s.swivel
+	if q[0] < s.low[0] || q[0] > s.top[0] {
+		middle := (s.low[0] + s.top[0]) / 2
+		q[0] = middle + wrap(q[0]-middle)
+	}
+	s.confine(&q)
+	return q
 }
 
 // consider keeps the solution q if it is the nearest yet and is accepted.

@@ -26,6 +26,7 @@ type traits struct {
 	hingeWay float64         // 1 if turning about that axis pitches the tool down, else -1
 	roll     int
 	hasPitch bool
+	plane    *plane
 	dextrous bool // any small change of the tool's frame is possible
 }
 
@@ -124,6 +125,7 @@ func (c *Chain) survey() {
 		!slices.ContainsFunc(c.stages[1:], func(s stage) bool { return s.joint == 0 }) {
 		c.swivel = math.Copysign(1, first.origin.R.Z.Z)
 	}
+	c.plane = c.sideView()
 }
 
 // measure finds the arm's size, and which joints come round on themselves.

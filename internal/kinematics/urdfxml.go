@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -22,6 +23,8 @@ const (
 	maxURDFNumber = 1e30 // exporters write "no limit" as 1e16
 	xacroRemedy   = "this is a xacro template; expand it first, with: xacro arm.urdf.xacro > arm.urdf"
 )
+
+var xmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
 
 // urdfRobot is the part of a URDF that bears on kinematics, still as text.
 type urdfRobot struct {
@@ -93,6 +96,11 @@ func newDecoder(r io.Reader) (*xml.Decoder, error) {
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, err
 	}
+	// ROS takes comments such as <!------>, which XML forbids. Only their line
+	// breaks are kept, so that errors give the right line.
+	data = xmlComment.ReplaceAllFunc(data, func(comment []byte) []byte {
+		return bytes.Repeat([]byte("\n"), bytes.Count(comment, []byte("\n")))
+	})
 	decoder := xml.NewDecoder(bytes.NewReader(data))
 	decoder.CharsetReader = func(label string, rest io.Reader) (io.Reader, error) {
 		if utf8.Valid(data) {
