@@ -12,7 +12,7 @@ const (
 	PowerOff                      // it stopped driving, for any reason
 	Strength                      // it took a torque limit: the share of full drive
 	EEPROM                        // a stored setting was written: the first register
-	CutPulse                      // a PWM channel was changed in part, which can cut a pulse short: the channel
+	CutPulse                      // a PWM pulse may have been cut short: the channel
 )
 
 func (k EventKind) String() string {
