@@ -24,7 +24,7 @@ type gram [6]column
 // add adds k times c times its transpose. Only the first rows of c are in use.
 func (g *gram) add(c *column, k float64, rows int) {
 	c0 := c[0] * k
-	g[0][0] = g[0][0] + c0*c[0]
+	g[0][0] += c0 * c[0]
 	c1 := c[1] * k
 	g[1][0], g[1][1] = g[1][0]+c1*c[0], g[1][1]+c1*c[1]
 	c2 := c[2] * k

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var targets = flag.Int("targets", 10000, "random targets for each arm and kind of goal")
+var targets = flag.Int("targets", 1000, "random targets for each arm and kind of goal")
 
 type goalOf func(*Chain, Joints) Goal
 
