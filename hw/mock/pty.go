@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
 	"github.com/creack/pty"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -41,7 +41,7 @@ func (b *ServoBus) ServePTY(ctx context.Context, ready func(path string)) error 
 	group.Go(func() error {
 		// The master may be in blocking mode, where only a byte ends a read.
 		defer func() { _, _ = tty.Write([]byte{0}) }()
-		return port.giveReplies(running, master, sent)
+		return port.giveReplies(running, master, tty, sent)
 	})
 	if err := group.Wait(); ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
 		return err
@@ -67,14 +67,21 @@ func (p *servoPort) takeRequests(ctx context.Context, master *os.File, sent chan
 	return ctx.Err()
 }
 
-func (p *servoPort) giveReplies(ctx context.Context, master io.Writer, sent <-chan struct{}) error {
+func (p *servoPort) giveReplies(ctx context.Context, master, tty *os.File, sent <-chan struct{}) error {
 	buf := make([]byte, 1024)
+	due := time.NewTimer(0)
 	for {
+		due.Reset(p.wait())
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-sent:
-		case <-time.After(p.wait()):
+		case <-due.C:
+		}
+		// A real port forgets exclusive mode when its user is killed. This one would
+		// keep it, since it is never closed, and refuse the next user.
+		if err := unix.IoctlSetInt(int(tty.Fd()), unix.TIOCNXCL, 0); err != nil {
+			return err
 		}
 		n, err := p.take(buf)
 		if err == nil && n > 0 {

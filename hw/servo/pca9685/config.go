@@ -17,8 +17,10 @@ const (
 	DefaultAddress = 0x40
 	// DefaultOscillatorHz is only typical: boards are as much as 11% off.
 	DefaultOscillatorHz = 25e6
+)
 
-	// ShortestPulseUS and LongestPulseUS bound every pulse that is sent or adopted.
+// The bounds of every pulse that is sent or adopted.
+const (
 	ShortestPulseUS = 300
 	LongestPulseUS  = 3000
 )
