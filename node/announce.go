@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -36,14 +37,15 @@ func (n *Node) announce(l *link) error {
 		return nil
 	}
 	for first, justApproved := true, false; ; first = false {
+		// The probe comes first, so that an approval between the two requests cannot
+		// look like an empty allow-list. Tools sent early take effect with the approval.
+		waiting := l.awaitsApproval()
 		missing, err := n.publish(l)
 		if l.alive.Err() != nil {
 			return nil
 		}
-		r, refused := errors.AsType[*refusal](err)
-		waiting := refused && r.unapproved()
-		if waiting || err == nil {
-			n.approved = !waiting
+		if n.approved = !waiting; waiting {
+			missing = nil
 		}
 		if justApproved && len(missing) > 0 && l.idle() {
 			return errReoffer
@@ -64,7 +66,7 @@ func (n *Node) announce(l *link) error {
 			again = time.After(emptyListRetry)
 		case waiting:
 			again = time.After(gentlePoll)
-		case err != nil && (!refused || r.Code == "UNAVAILABLE"):
+		case transient(err):
 			again = time.After(eagerPoll)
 		}
 		select {
@@ -97,15 +99,26 @@ func (n *Node) standing(waiting bool, missing []string, err error) (State, strin
 	return StateConnected, "the gateway does not allow " + strings.Join(missing, ", ") + ": if it should, restart this node after this: " + advice
 }
 
+// awaitsApproval makes a harmless request that fails until the first approval.
+func (l *link) awaitsApproval() bool {
+	_, err := l.request(l.alive, "node.pending.pull", struct{}{})
+	r, refused := errors.AsType[*refusal](err)
+	return refused && r.Details.Code == "PAIRING_CHANGED"
+}
+
+// transient reports whether a request that failed is worth repeating.
+func transient(err error) bool {
+	r, refused := errors.AsType[*refusal](err)
+	return refused && r.Code == "UNAVAILABLE" || errors.Is(err, context.DeadlineExceeded)
+}
+
 // publish sends the tools, and returns the commands whose tools are not in effect.
 func (n *Node) publish(l *link) (missing []string, err error) {
-	// This fails until the first approval. It comes first so that an approval
-	// between the two requests cannot look like an empty allow-list.
-	_, probeErr := l.request(l.alive, "node.pending.pull", struct{}{})
-	// Tools sent before the approval are kept, and take effect with it.
-	payload, err := l.request(l.alive, publishMethod, map[string]any{"tools": n.tools})
-	if r, ok := errors.AsType[*refusal](probeErr); ok && r.unapproved() {
-		return nil, r
+	params := map[string]any{"tools": n.tools}
+	payload, err := l.request(l.alive, publishMethod, params)
+	// A request that crosses a change of pairing fails, which is not worth a warning.
+	if transient(err) {
+		payload, err = l.request(l.alive, publishMethod, params)
 	}
 	if err != nil {
 		return nil, err

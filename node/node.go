@@ -33,9 +33,10 @@ type Node struct {
 	link    atomic.Pointer[link]
 
 	// These belong to Run's goroutine.
-	said     map[string]bool // what has been logged since the last connection
-	refused  []credential    // turned down by the gateway since then
-	approved bool            // the gateway has confirmed that the owner approved the commands
+	said       map[string]bool // what has been logged since the last connection
+	refused    []credential    // turned down by the gateway since then
+	approved   bool            // the gateway has confirmed that the owner approved the commands
+	reoffering bool            // the last link was ended with errReoffer
 
 	lastReceived time.Time // belongs to the read loop, of which there is one at a time
 

@@ -37,7 +37,7 @@ func (n *Node) keepConnected(ctx context.Context) error {
 				backoff = firstRetry
 			}
 		case ctx.Err() == nil:
-			s = n.diagnose(err)
+			s, n.reoffering = n.diagnose(err), false
 			n.report(s)
 		}
 		if ctx.Err() != nil {
@@ -54,7 +54,7 @@ func (n *Node) keepConnected(ctx context.Context) error {
 		} else {
 			failures++
 		}
-		if n.opts.NoReconnect || (n.opts.MaxReconnects > 0 && failures > n.opts.MaxReconnects) {
+		if n.opts.NoReconnect && !n.reoffering || (n.opts.MaxReconnects > 0 && failures > n.opts.MaxReconnects) {
 			return errors.New(s.advice)
 		}
 		if s.state != StateWaiting {
@@ -72,8 +72,11 @@ func (n *Node) keepConnected(ctx context.Context) error {
 // serve runs one connection to its end.
 func (n *Node) serve(ctx context.Context, l *link) setback {
 	n.setGateway(l.hello)
-	clear(n.said)
-	n.log.Info("connected to the gateway", "url", n.gateway.url, "version", n.Status().GatewayVersion, "name", n.opts.Name)
+	// A reconnection that the node chose, which may recur, is not news.
+	if !n.reoffering {
+		clear(n.said)
+		n.log.Info("connected to the gateway", "url", n.gateway.url, "version", n.Status().GatewayVersion, "name", n.opts.Name)
+	}
 	n.link.Store(l)
 	cause := l.run(ctx)
 	n.link.Store(nil)
@@ -87,7 +90,11 @@ func (n *Node) serve(ctx context.Context, l *link) setback {
 	if l.publishesTools() && !n.approved {
 		s.wait = unapprovedRetry
 	}
-	if ctx.Err() == nil {
+	switch n.reoffering = errors.Is(cause, errReoffer); {
+	case n.reoffering:
+		s.state = StateWaiting
+		n.setState(s.state, "reconnecting, so that the gateway looks at its allow-list again", "")
+	case ctx.Err() == nil:
 		n.setState(s.state, s.advice, "")
 		n.log.Warn("disconnected from the gateway", "code", code, "reason", reason)
 	}

@@ -41,11 +41,6 @@ type refusal struct {
 
 func (r *refusal) Error() string { return "the gateway refused: " + r.Message }
 
-// unapproved reports whether the owner has yet to approve the node's commands.
-func (r *refusal) unapproved() bool {
-	return r.Details.Code == "PAIRING_CHANGED" || strings.Contains(r.Message, "pairing changed")
-}
-
 // printable returns s on one line, without control characters, cut to limit characters.
 func printable(s string, limit int) string {
 	var b strings.Builder
