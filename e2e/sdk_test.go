@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -14,6 +16,7 @@ import (
 	"time"
 
 	"github.com/robotnode/robotnode/e2e/gateway"
+	"github.com/robotnode/robotnode/identity"
 	"github.com/robotnode/robotnode/node"
 	"github.com/robotnode/robotnode/node/nodetest"
 	"github.com/robotnode/robotnode/node/nodetest/conformance"
@@ -113,7 +116,9 @@ func TestSDK(t *testing.T) {
 			t.Parallel()
 			all := append(append([]string{}, lampCommands...), conformance.Commands...)
 			gw := gateway.Start(t, version, gateway.Options{Pairing: true, Model: true, Config: map[string]any{"tools.profile": "coding"}})
-			lamp := startLamp(t, gw.NodeOptions())
+			opts := gw.NodeOptions()
+			opts.LinkTimeout = 500 * time.Millisecond // the setting most easily upset by a stall
+			lamp := startLamp(t, opts)
 			pairFromPrintedSteps(t, gw, lamp, all)
 			agentCallsLamp(t, gw, lamp)
 			stallAndFreeze(t, gw, lamp)
@@ -123,6 +128,8 @@ func TestSDK(t *testing.T) {
 			t.Run("both tokens refused", func(t *testing.T) { bothTokensRefused(t, gw) })
 			if version == nodetest.September {
 				abortCancels(t, gw, lamp)
+			} else {
+				readsOpenClawsKey(t, gw)
 			}
 		})
 	}
@@ -193,7 +200,9 @@ func stallAndFreeze(t *testing.T, gw *gateway.Gateway, lamp *sdkNode) {
 		t.Errorf("a frozen gateway ended the call with %v", cause)
 	}
 	gw.Signal(syscall.SIGCONT)
-	<-result
+	if err := <-result; !errors.Is(err, nodetest.ErrGateway) {
+		t.Errorf("the caller got %v", err)
+	}
 	conformance.Eventually(t, "the node to return", func() bool {
 		_, err := gw.Invoke(t.Context(), "lamp.set", `{"level":1}`)
 		return err == nil
@@ -210,6 +219,19 @@ func bothTokensRefused(t *testing.T, gw *gateway.Gateway) {
 	lamp.await(t, node.StateRefused)
 	if detail := lamp.Status().Detail; !strings.Contains(detail, "stored device token, and then OPENCLAW_GATEWAY_TOKEN") {
 		t.Errorf("detail: %s", detail)
+	}
+}
+
+// The older CLIs keep their own key in a device.json.
+func readsOpenClawsKey(t *testing.T, gw *gateway.Gateway) {
+	path := filepath.Join(gw.Dir, "identity", "device.json")
+	written, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	id, err := identity.OpenWithTokens(path, filepath.Join(t.TempDir(), "tokens.json"))
+	if err != nil || !strings.Contains(string(written), id.ID()) {
+		t.Errorf("OpenClaw's device.json opened as %v, %v", id, err)
 	}
 }
 

@@ -100,7 +100,8 @@ func (s *shape) decode(data []byte, v reflect.Value) *fault {
 	if data[0] == '{' || data[0] == '[' || isNull(data) {
 		return s.mismatch(data)
 	}
-	text, ok := unquote(data), true
+	var ok bool
+	text := unquote(data)
 	switch s.kind {
 	case kindBool:
 		text = strings.ToLower(strings.TrimSpace(text))

@@ -20,8 +20,8 @@ func TestDeadlines(t *testing.T) {
 		for want, opts := range map[time.Duration][]nodetest.InvokeOption{
 			30 * time.Second: nil,
 			2 * time.Second:  {nodetest.WithTimeout(2 * time.Second)},
-			2 * time.Hour:    {nodetest.WithTimeout(2 * time.Hour)},
-			time.Hour:        {nodetest.WithTimeout(0)}, // the command's own
+			4 * time.Minute:  {nodetest.WithTimeout(4 * time.Minute)},
+			3 * time.Minute:  {nodetest.WithTimeout(0)}, // the command's own
 		} {
 			start := time.Now()
 			r.begin(t.Context(), "wait", opts...)
@@ -76,7 +76,7 @@ type explosive struct{}
 func (explosive) MarshalJSON() ([]byte, error) { panic("boom") }
 
 func TestEveryFailureIsAnswered(t *testing.T) {
-	withRig(t, nodetest.Options{}, func(t *testing.T, r *rig) {
+	withRig(t, nodetest.Options{MaxPayload: 4096}, func(t *testing.T, r *rig) {
 		var outcome func() (any, error)
 		r.start(node.Command{Name: "do", Handler: func(context.Context, node.Call) (any, error) { return outcome() }})
 		for _, tc := range []struct {
@@ -87,7 +87,8 @@ func TestEveryFailureIsAnswered(t *testing.T) {
 			{"INTERNAL: do failed because of a bug", func() (any, error) { return explosive{}, nil }},
 			{"INTERNAL: do failed because of a bug", func() (any, error) { return nil, (*node.Error)(nil) }},
 			{"INTERNAL: do ran, but", func() (any, error) { return math.NaN(), nil }},
-			{"INTERNAL: do ran, but", func() (any, error) { return make([]byte, 19<<20), nil }},
+			{"INTERNAL: do ran, but", func() (any, error) { return make([]byte, 4096), nil }},
+			{"FAILED: xxx", func() (any, error) { return nil, errors.New(strings.Repeat("x", 4096)) }},
 			{"FAILED: plain", func() (any, error) { return 1, errors.New("plain") }},
 			{"FAR: x=9", func() (any, error) { return nil, fmt.Errorf("wrapped: %w", node.Errorf("FAR", "x=%d", 9)) }},
 			{"DEADLINE: ", func() (any, error) { return nil, context.DeadlineExceeded }},
@@ -104,6 +105,42 @@ func TestEveryFailureIsAnswered(t *testing.T) {
 		}
 		if r.expectWorking(); r.Status().Reconnects != 0 || r.logged("refused a result") != 0 {
 			t.Error("a failure disturbed the link")
+		}
+	})
+}
+
+var oddFrames = []string{
+	``, `not JSON`, `[]`, `{"type":7}`, `{"type":"res","id":"nobody's","ok":true}`,
+	`{"type":"event","event":"voicewake.changed","payload":{}}`,
+	`{"type":"event","event":"presence","payload":{"presence":[{"deviceId":"another","reason":"disconnect"}]}}`,
+	`{"type":"event","event":"node.invoke.cancel","payload":null}`,
+	`{"type":"event","event":"node.invoke.request","payload":{"id":"1","command":"undeclared"}}`,
+	`{"type":"event","event":"node.invoke.request","payload":{"id":"2","command":"echo","timeoutMs":"soon"}}`,
+	`{"type":"event","event":"node.invoke.request","payload":{"id":"3","command":"echo","timeoutMs":1e300,"paramsJSON":"["}}`,
+}
+
+func FuzzFrameDisturbsNothing(f *testing.F) {
+	for _, frame := range oddFrames {
+		f.Add(frame)
+	}
+	f.Fuzz(func(t *testing.T, frame string) {
+		withRig(t, nodetest.Options{Version: nodetest.March}, func(t *testing.T, r *rig) {
+			r.start()
+			r.begin(t.Context(), "wait")
+			r.gw.Send(frame)
+			if r.expectWorking(); len(r.ended) > 0 || r.logged("refused a result") > 0 && !strings.Contains(frame, "result-") {
+				t.Error("the frame ended a call, or drew an invalid reply")
+			}
+		})
+	})
+}
+
+func TestRefusedResultIsLoggedWithoutSecrets(t *testing.T) {
+	withRig(t, nodetest.Options{}, func(t *testing.T, r *rig) {
+		r.start()
+		r.gw.Send(`{"type":"res","id":"result-1","ok":false,"error":{"message":"bad\n` + r.opts.Token + `"}}`)
+		if pass(time.Second); r.logged(`refused a result, so its caller will time out" reason="bad [secret]"`) != 1 {
+			t.Error("not logged")
 		}
 	})
 }

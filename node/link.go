@@ -186,7 +186,7 @@ func (l *link) writeLoop() (err error) {
 			err = l.write(data)
 		case data := <-l.out:
 			if data == nil {
-				err = l.ws.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(errShutdown.Code, errShutdown.Text))
+				_ = l.ws.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(errShutdown.Code, errShutdown.Text))
 				l.linger()
 				return errShutdown
 			}

@@ -20,13 +20,13 @@ func TestURLs(t *testing.T) {
 	for typed, want := range map[string]string{
 		"":                        "ws://localhost:18789",
 		"http://Gateway:18789/":   "ws://gateway:18789",
-		" gateway:18789 ":         "ws://gateway:18789",
+		"gateway:18789":           "ws://gateway:18789",
 		"192.168.1.5":             "ws://192.168.1.5:18789",
 		"[fd7a:115c:a1e0::1]":     "ws://[fd7a:115c:a1e0::1]:18789",
 		"100.101.102.103:1":       "ws://100.101.102.103:1",
 		"HTTPS://203.0.113.9/gw/": "wss://203.0.113.9/gw",
 	} {
-		n, err := node.New(node.Options{URL: typed, Token: "x", Identity: identity.New()})
+		n, err := node.New(node.Options{URL: typed + "\n", Token: "x", Identity: identity.New()})
 		if err != nil || n.Status().URL != want {
 			t.Errorf("%q: %v, want %s", typed, err, want)
 		}

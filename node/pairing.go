@@ -74,16 +74,6 @@ func (g generation) steps(status Status, commands []string, pluginID string) []s
 	setList := func(purpose, key string, values []string) {
 		add(purpose+"\nThis replaces the list, so first add to it whatever\n`openclaw config get "+key+"` shows.", setCommand(key, values))
 	}
-	// A node that has had any answer from the gateway can already reach it.
-	if status.GatewayVersion == "" && status.RequestID == "" {
-		if isLoopback(status.URL) {
-			steps = append(steps, "This node looks for the gateway on its own machine. If it is on another, set\n"+
-				"   OPENCLAW_GATEWAY_URL here, and run `openclaw config set gateway.bind lan` there.")
-		} else {
-			add("Let other machines on your network reach the gateway, which at first listens\nonly to its own. "+
-				"Restart it afterwards, if it does not restart itself.", "config set gateway.bind lan")
-		}
-	}
 	tools := []string{pluginID}
 	if !g.nodeTools {
 		tools = append(tools, "nodes")
@@ -95,6 +85,19 @@ func (g generation) steps(status Status, commands []string, pluginID string) []s
 		allow += "\nThe gateway then restarts itself."
 	}
 	setList(allow, g.allowKey, commands)
+
+	switch {
+	case status.GatewayVersion != "" || status.RequestID != "":
+		// The gateway has answered, so it is within reach.
+	case isLoopback(status.URL):
+		steps = append(steps, "This node looks for the gateway on its own machine. If it is on another, set\n"+
+			"   OPENCLAW_GATEWAY_URL here; there, run `openclaw config set gateway.bind lan`\n   and `openclaw gateway restart`.")
+	default:
+		// A gateway's own restart after this change keeps the old address.
+		add("Let other machines on your network reach the gateway, which at first listens\nonly to its own. "+
+			"If it runs in a terminal, not as a service, stop it and start\nit again in place of the second command.",
+			"config set gateway.bind lan", "gateway restart")
+	}
 
 	device := "Approve the device"
 	if status.DeviceID != "" {

@@ -141,7 +141,7 @@ func (n *Node) diagnose(err error) setback {
 		return setback{state: StateRefused, kind: "unsafe", advice: text}
 	}
 	return setback{state: StateReconnecting, kind: "unreachable", advice: fmt.Sprintf(
-		"cannot reach the gateway at %s (%s): check OPENCLAW_GATEWAY_URL, that the gateway is running, "+
+		"cannot reach the gateway at %s (%s): check OPENCLAW_GATEWAY_URL (wss:// if it has TLS), that the gateway is running, "+
 			"and, if it is on another machine, that its gateway.bind is lan", n.gateway.url, text)}
 }
 

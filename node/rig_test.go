@@ -57,7 +57,7 @@ func (r *rig) launch(extra ...node.Command) {
 	}
 	n, err := node.New(r.opts, append(extra,
 		node.Command{Name: "echo", Handler: func(_ context.Context, c node.Call) (any, error) { return c.Params, nil }},
-		node.Command{Name: "wait", Timeout: time.Hour, Handler: func(ctx context.Context, _ node.Call) (any, error) {
+		node.Command{Name: "wait", Timeout: 3 * time.Minute, Handler: func(ctx context.Context, _ node.Call) (any, error) {
 			<-ctx.Done()
 			r.ended <- context.Cause(ctx)
 			return nil, ctx.Err()

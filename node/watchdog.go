@@ -26,6 +26,7 @@ func (l *link) watch() error {
 	busyPing := min(timeout/10, maxBusyPing)
 	timer := time.NewTimer(idlePing)
 	defer timer.Stop()
+	var before time.Duration // unacked, at the previous look
 	for {
 		select {
 		case <-l.alive.Done():
@@ -43,13 +44,16 @@ func (l *link) watch() error {
 		interval, patience := idlePing, idleSilence
 		if !l.idle() {
 			interval, patience = busyPing, busySilence
-			if unacked >= timeout-2*busyPing {
+			// One look is not enough: after a pause of our own, the silence is long
+			// although the data has only just left.
+			if before >= timeout/2 && unacked >= timeout-2*busyPing {
 				return fmt.Errorf("the link is cut: nothing acknowledged for %v", unacked.Round(time.Millisecond))
 			}
 		}
 		if silence := time.Since(l.opened) - time.Duration(l.heard.Load()); silence >= max(patience, timeout) {
 			return fmt.Errorf("the gateway has been silent for %v", silence.Round(time.Millisecond))
 		}
+		before = unacked
 		l.pings.raise()
 		timer.Reset(interval)
 	}

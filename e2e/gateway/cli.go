@@ -54,7 +54,8 @@ func (g *Gateway) shell(line string, args []string) (string, error) {
 
 // Follow does what the text of node.PairingSteps says, as an owner would. It runs
 // each line that begins with "openclaw ", taking only this version's part of a text
-// that has several, and puts the waiting request's id in place of REQUEST_ID.
+// that has several, and puts the waiting request's id in place of REQUEST_ID. For
+// "openclaw gateway restart" it stops and starts the process, as the text allows.
 func (g *Gateway) Follow(steps string) {
 	g.t.Helper()
 	if parts := strings.Split(steps, "\n== "); len(parts) > 1 {
@@ -78,31 +79,36 @@ func (g *Gateway) Follow(steps string) {
 			}
 			line = strings.Replace(line, "REQUEST_ID", id, 1)
 		}
-		previous = g.followLine(line)
+		g.t.Log(strings.TrimSpace(line))
+		switch {
+		case strings.HasPrefix(line, "openclaw gateway restart"):
+			g.Restart() // that command is for a gateway installed as a service
+		case strings.HasPrefix(line, "openclaw config set gateway.nodes.") && g.Version != nodetest.September:
+			g.runAndAwaitRestart(line)
+		default:
+			var err error
+			previous, err = g.Shell(line)
+			g.check(err)
+		}
 	}
 }
 
-func (g *Gateway) followLine(line string) string {
+// runAndAwaitRestart runs a command after which the gateway restarts itself.
+func (g *Gateway) runAndAwaitRestart(line string) {
 	g.t.Helper()
-	g.t.Log(strings.TrimSpace(line))
-	restarts := strings.HasPrefix(line, "openclaw config set gateway.bind") ||
-		strings.HasPrefix(line, "openclaw config set gateway.") && g.Version != nodetest.September
 	watch, err := g.send(g.t.Context(), "node.list", nil)
 	g.check(err)
-	out, err := g.Shell(line)
+	_, err = g.Shell(line)
 	g.check(err)
-	if restarts {
-		g.await("the gateway to restart itself", func() bool {
-			select {
-			case _, open := <-watch:
-				return !open
-			default:
-				return false
-			}
-		})
-		g.WaitReady()
-	}
-	return out
+	g.await("the gateway to restart itself", func() bool {
+		select {
+		case _, open := <-watch:
+			return !open
+		default:
+			return false
+		}
+	})
+	g.WaitReady()
 }
 
 func (g *Gateway) awaitRequest(kind string) (id string) {

@@ -88,10 +88,10 @@ func (g *Gateway) admitLocked(s *session, req request, failure Failure) (hello o
 		g.strikeLocked()
 	}
 	g.sessions = append(slices.DeleteFunc(g.sessions, func(old *session) bool { return old.device == d }), s)
-	return welcome(s, protocol), nil
+	return welcome(s, protocol, g.opts.MaxPayload), nil
 }
 
-func welcome(s *session, protocol int) object {
+func welcome(s *session, protocol, maxPayload int) object {
 	methods := []string{"node.invoke.result", "node.event", "node.pending.pull"}
 	if s.version == September {
 		methods = append(methods, "node.pluginTools.update")
@@ -114,7 +114,7 @@ func parseConnect(req request) (p connectParams, r *refusal) {
 	_ = json.Unmarshal(req.Params, &members) // strictly reports what is wrong
 	problem := ""
 	switch err := strictly(req.Params, &p); {
-	case req.Method != "connect":
+	case req.Method != "connect": //nolint:usestdlibvars // not an HTTP method
 		return p, invalid("invalid handshake: first request must be connect")
 	case err != nil:
 		problem = err.Error()

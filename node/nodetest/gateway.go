@@ -50,6 +50,8 @@ type Options struct {
 	Allow []string
 	// Protocol, if set, is the only protocol spoken, whatever the version.
 	Protocol int
+	// MaxPayload is the largest frame taken, in bytes. The default is 25 MiB.
+	MaxPayload int
 }
 
 // Gateway is an in-process gateway. Its methods are safe for concurrent use.
@@ -113,6 +115,7 @@ func New(opts Options) *Gateway {
 func (g *Gateway) configureLocked(opts Options) {
 	opts.Version = cmp.Or(opts.Version, September)
 	opts.Token = cmp.Or(opts.Token, g.opts.Token)
+	opts.MaxPayload = cmp.Or(opts.MaxPayload, 25<<20)
 	if !slices.Contains(Versions, opts.Version) {
 		panic("nodetest: unknown gateway version " + opts.Version)
 	}
@@ -166,6 +169,15 @@ func (g *Gateway) WaitConnected(ctx context.Context) error {
 	return g.wait(ctx, func() bool {
 		return slices.ContainsFunc(g.sessions, func(s *session) bool { return !s.wire.isCut() && s.device.approved != nil })
 	})
+}
+
+// Send sends every connected node a frame as it is, whether or not it makes sense.
+func (g *Gateway) Send(frame string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, s := range g.sessions {
+		s.push(websocket.TextMessage, []byte(frame))
+	}
 }
 
 // Logins returns the credentials of every connect request so far.

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	maxPayload   = 25 << 20
 	tickInterval = 30 * time.Second
 	pingInterval = 25 * time.Second
 )
@@ -125,8 +124,10 @@ func (s *session) writeLoop(pings bool) {
 
 func (g *Gateway) serve(ws *websocket.Conn, w *wire, failure Failure) {
 	s := &session{ws: ws, wire: w, nonce: rand.Text(), queued: make(chan struct{}, 1)}
-	g.update(func() { s.version = g.opts.Version })
-	ws.SetReadLimit(maxPayload)
+	g.update(func() {
+		s.version = g.opts.Version
+		ws.SetReadLimit(int64(g.opts.MaxPayload))
+	})
 	ws.SetPingHandler(func(data string) error { s.push(websocket.PongMessage, []byte(data)); return nil })
 	g.wg.Go(func() { s.writeLoop(s.version != March) })
 	defer g.update(func() { g.leaveLocked(s) })
