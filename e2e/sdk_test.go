@@ -191,8 +191,11 @@ func stallAndFreeze(t *testing.T, gw *gateway.Gateway, lamp *sdkNode) {
 	case cause := <-lamp.ended:
 		t.Fatalf("a 4 s stall ended the call: %v", cause)
 	}
-	if err := <-result; err != nil || lamp.Status().Reconnects != before {
-		t.Errorf("after a 4 s stall: %v, %+v", err, lamp.Status())
+	if err := <-result; err != nil {
+		t.Errorf("after a 4 s stall: %v", err)
+	}
+	if lamp.mustSet(t, gw); lamp.Status().Reconnects != before {
+		t.Errorf("a 4 s stall made the node reconnect: %+v", lamp.Status())
 	}
 
 	fade()

@@ -40,6 +40,7 @@ type link struct {
 
 	opened time.Time
 	heard  atomic.Int64 // when the gateway last sent anything, as a Duration since opened
+	pinged atomic.Bool  // a ping awaits its pong
 	lastID atomic.Uint64
 
 	handlers sync.WaitGroup
@@ -71,7 +72,7 @@ func newLink(n *Node, ws *websocket.Conn, raw net.Conn) *link {
 		waiting: map[string]chan frame{}, calls: map[string]context.CancelCauseFunc{},
 	}
 	l.alive, l.end = context.WithCancelCause(context.Background())
-	ws.SetPongHandler(func(string) error { l.markHeard(); return nil })
+	ws.SetPongHandler(func(string) error { l.markHeard(); l.pinged.Store(false); return nil })
 	ws.SetPingHandler(func(data string) error { l.markHeard(); offer(l.pongs, data); return nil })
 	return l
 }
@@ -179,7 +180,7 @@ func (l *link) writeLoop() (err error) {
 		case <-l.alive.Done():
 			return nil
 		case <-l.pings:
-			err = l.ws.WriteMessage(websocket.PingMessage, nil)
+			err = l.probe()
 		case data := <-l.pongs:
 			err = l.ws.WriteMessage(websocket.PongMessage, []byte(data))
 		case data := <-l.refusals:

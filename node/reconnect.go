@@ -47,7 +47,7 @@ func (n *Node) keepConnected(ctx context.Context) error {
 		delay := max(s.wait, backoff-rand.N(backoff/4))
 		backoff = min(2*backoff, lastRetry)
 		if s.state == StateWaiting {
-			failures, delay = 0, gentlePoll
+			failures, backoff, delay = 0, firstRetry, gentlePoll
 			if polls++; polls <= eagerPolls {
 				delay = eagerPoll
 			}

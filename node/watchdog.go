@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/gorilla/websocket"
 )
 
 // AckReporter may be implemented by a connection from [Options.Dial] that is not
@@ -57,6 +59,16 @@ func (l *link) watch() error {
 		l.pings.raise()
 		timer.Reset(interval)
 	}
+}
+
+// probe gives the other kernel something to acknowledge. A gateway that wakes
+// from a stall to 60 pings drops the link, so while one is unanswered the probe
+// is an unsolicited pong, which needs no reply (RFC 6455, section 5.5.3).
+func (l *link) probe() error {
+	if l.pinged.Swap(true) {
+		return l.ws.WriteMessage(websocket.PongMessage, nil)
+	}
+	return l.ws.WriteMessage(websocket.PingMessage, nil)
 }
 
 func (l *link) transport() (unacked time.Duration, uploading bool) {
