@@ -52,11 +52,12 @@ func (n *Node) announce(l *link) error {
 		}
 		useless := len(missing) > 0 && len(missing) == len(n.names)
 		state, detail := n.standing(waiting, missing, err)
+		news := detail != "" && n.sayOnce(detail, detail)
 		n.setState(state, detail, "")
 		if first {
 			n.notify(connected)
 		}
-		if detail != "" && n.sayOnce(detail, detail) && state == StateWaiting {
+		if news && state == StateWaiting {
 			n.notify(Event{Kind: EventWaiting, Reason: detail})
 		}
 

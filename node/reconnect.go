@@ -95,16 +95,16 @@ func (n *Node) serve(ctx context.Context, l *link) setback {
 		s.state = StateWaiting
 		n.setState(s.state, "reconnecting, so that the gateway looks at its allow-list again", "")
 	case ctx.Err() == nil:
-		n.setState(s.state, s.advice, "")
 		n.log.Warn("disconnected from the gateway", "code", code, "reason", reason)
+		n.setState(s.state, s.advice, "")
 	}
 	n.notify(Event{Kind: EventDisconnected, Code: code, Reason: reason})
 	return s
 }
 
 func (n *Node) report(s setback) {
-	n.setState(s.state, s.advice, s.requestID)
 	first := n.sayOnce(s.kind, s.advice)
+	n.setState(s.state, s.advice, s.requestID)
 	switch {
 	case s.state != StateWaiting:
 		n.notify(Event{Kind: EventError, Err: errors.New(s.advice)})

@@ -96,7 +96,7 @@ func (n *Node) notify(e Event) {
 
 // sayOnce logs a warning unless one with this key has been logged since the last
 // connection, and reports whether it did.
-func (n *Node) sayOnce(key, msg string, args ...any) bool {
+func (n *Node) sayOnce(key, msg string) bool {
 	first := !n.said[key]
 	level := slog.LevelDebug
 	if first {
@@ -106,6 +106,6 @@ func (n *Node) sayOnce(key, msg string, args ...any) bool {
 		}
 		n.said[key] = true
 	}
-	n.log.Log(context.Background(), level, msg, args...)
+	n.log.Log(context.Background(), level, msg)
 	return first
 }
