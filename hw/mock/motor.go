@@ -46,7 +46,8 @@ type Motor struct {
 	tempC    float64
 
 	weight      float64 // gravity's torque, as a share of the servo's
-	fallen      float64 // where gravity leaves it
+	folded      float64 // where gravity leaves it
+	fallen      float64 // the same, unless a hand has put it elsewhere
 	lo, hi      float64 // its end stops
 	low, high   float64 // an obstacle's bounds, within those
 	objectAngle float64 // where a jaw meets an object
@@ -55,7 +56,7 @@ type Motor struct {
 // drive makes the motor seek goal, with a share of its torque and at no more than
 // speed, if that is not 0. The world's lock is held.
 func (m *Motor) drive(goal, strength, speed float64) {
-	m.goal, m.strength, m.speed = goal, strength, speed
+	m.goal, m.strength, m.speed, m.fallen = goal, strength, speed, m.folded
 }
 
 // coast takes the power off. The world's lock is held.

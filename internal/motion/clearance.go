@@ -3,6 +3,7 @@ package motion
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/robotnode/robotnode/internal/kinematics"
 )
@@ -203,4 +204,23 @@ func (s *Scene) Placed(q Joints) [][]Box {
 		placed[i] = p.boxesOf(i)
 	}
 	return placed
+}
+
+// Aloft returns the scene in which the bodies from first on must stay as high
+// above the table, less dip, as the lowest of them is in any of the poses.
+func (s *Scene) Aloft(first int, dip float64, poses ...Joints) *Scene {
+	p := posed{Scene: s}
+	lowest := math.Inf(1)
+	for _, q := range poses {
+		p.set(q)
+		for body := first; body < len(s.Bodies); body++ {
+			lowest = p.height(body, lowest)
+		}
+	}
+	aloft := *s
+	aloft.Bodies = slices.Clone(s.Bodies)
+	for body := first; body < len(s.Bodies); body++ {
+		aloft.Bodies[body].Sink -= max(0, lowest-dip-margins[table])
+	}
+	return &aloft
 }

@@ -18,9 +18,9 @@ const (
 	farBeyond = 20
 )
 
-// escape returns a slow path from a pose that breaks the rules to one that does
+// Escape returns a slow path from a pose that breaks the rules to one that does
 // not, on which no violation is added or deepened.
-func (s *Scene) escape(from Joints, speed float64) (*Path, error) {
+func (s *Scene) Escape(from Joints, speed float64) (*Path, error) {
 	sane := s.eachBound(&from, func(_ string, value, lo, hi, unit float64) bool {
 		return value > lo-farBeyond*unit && value < hi+farBeyond*unit
 	})

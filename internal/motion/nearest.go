@@ -106,3 +106,35 @@ func (s *Scene) nearestPoint(goal kinematics.Goal, present, seed Joints) *Vec {
 	}
 	return nil
 }
+
+// Span returns the longest stretch of x, in whole millimetres, over which the tool
+// can be straight ahead at a height and a pitch (NaN for any), or nil if there is none.
+func (s *Scene) Span(z, pitch float64) *[2]float64 {
+	reaches := func(x float64) bool {
+		goal := kinematics.At(Vec{X: x, Z: z})
+		goal.Pitch = pitch
+		_, ok := s.Chain.Solve(goal, s.Ready, func(q Joints) bool { return s.faces(q) && s.clearBy(q, 1) })
+		return ok
+	}
+	step := math.Ceil(Length(s.Chain) / 40)
+	var longest *[2]float64
+	for x, from := step, math.NaN(); x <= 41*step; x += step {
+		switch {
+		case !reaches(x):
+			from = math.NaN()
+		case math.IsNaN(from):
+			from = x
+		}
+		if longest == nil && from == x || longest != nil && x-from > longest[1]-longest[0] {
+			longest = &[2]float64{from, x}
+		}
+	}
+	for end, way := range []float64{-1, 1} {
+		for stride := math.Ceil(step / 2); longest != nil && stride >= 1; stride = math.Floor(stride / 2) {
+			if reaches(longest[end] + way*stride) {
+				longest[end] += way * stride
+			}
+		}
+	}
+	return longest
+}

@@ -24,7 +24,7 @@ func (s *Scene) Plan(ctx context.Context, r Request) (*Path, error) {
 	path := &Path{From: r.From, To: r.From}
 	if !s.Legal(r.From) {
 		var err error
-		if path, err = s.escape(r.From, r.Speed); err != nil {
+		if path, err = s.Escape(r.From, r.Speed); err != nil {
 			return nil, err
 		}
 	}

@@ -1,0 +1,125 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/robotnode/robotnode/hw/board"
+	"github.com/robotnode/robotnode/hw/mock"
+	"github.com/robotnode/robotnode/hw/sensors"
+	"github.com/robotnode/robotnode/internal/armfile"
+	"github.com/robotnode/robotnode/internal/command"
+	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/rig"
+	"github.com/robotnode/robotnode/internal/robot"
+	"github.com/robotnode/robotnode/node"
+)
+
+// instance is a robot under one set of settings.
+type instance struct {
+	config  Config
+	options Options
+
+	file     *armfile.Arm
+	board    board.Board
+	mock     *mock.Robot // nil on real hardware
+	rig      *rig.Rig
+	robot    *robot.Robot
+	commands *command.Set
+	gateway  *gateway
+	metrics  *meters
+	service  service
+	// reload ends this instance, and starts another from the settings as they are saved.
+	reload func()
+}
+
+// build makes every part, and touches no hardware. Whatever fails here is the
+// settings' fault, or that of a file which they name.
+func build(config Config, options Options) (*instance, error) {
+	i := &instance{config: config, options: options}
+	for _, part := range []func() error{i.openHardware, i.buildRobot, i.openEyes, i.buildGateway} {
+		if err := part(); err != nil {
+			if _, disk := errors.AsType[*os.PathError](err); disk && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, os.ErrPermission) {
+				return nil, err // A full or failing disk may recover.
+			}
+			return nil, &ConfigError{Err: err}
+		}
+	}
+	return i, nil
+}
+
+func (i *instance) buildRobot() (err error) {
+	config := robot.Config{
+		File: i.file, Arm: i.rig.Arm, Gripper: i.rig.Gripper, StopPin: i.rig.StopPin,
+		Folder: i.config.Folder(i.file.ID), IdlePark: i.config.IdlePark, Log: i.options.Log,
+		Sleep: i.options.Sleep, OnTick: i.onTick, OnFault: func(text string) { i.gateway.report(text) },
+	}
+	if config.Sleep == nil {
+		config.Sleep = preciseSleep
+	}
+	if i.robot, err = robot.New(config); err != nil {
+		return err
+	}
+	i.commands = &command.Set{
+		Robot: i.robot, Sensors: sensors.NewPoller(i.rig.Sensors), Mock: i.mock, Log: i.options.Log,
+		Warnings: i.warnings, Gateway: func() node.Status { return i.gateway.status() },
+	}
+	if i.config.Metrics != "" {
+		i.metrics = newMeters(i)
+		i.commands.Observe = i.metrics.command
+	}
+	return nil
+}
+
+func (i *instance) listen() (net.Listener, error) {
+	if i.options.Listen != nil {
+		return i.options.Listen()
+	}
+	return local.Listen(local.Socket(i.config.StateDir))
+}
+
+// run runs every part until ctx ends, or until reload, for which it returns errReload.
+func (i *instance) run(ctx context.Context) error {
+	defer i.rig.Close()
+	ctx, end := context.WithCancelCause(ctx)
+	var parts sync.WaitGroup
+	defer parts.Wait()
+	defer end(nil)
+	i.reload = func() { end(errReload) }
+
+	listener, err := i.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if i.metrics != nil {
+		serve, err := i.metrics.listen(i.config.Metrics)
+		if err != nil {
+			return err
+		}
+		parts.Go(func() { serve(ctx) })
+	}
+	i.options.Log.Info("starting", "version", Version, "arm", i.file.Name, "hardware", i.config.Hardware, "state", i.config.StateDir)
+	parts.Go(func() { i.runControlLoop(ctx) })
+	parts.Go(func() { i.commands.Sensors.Run(ctx) })
+	parts.Go(func() { i.gateway.run(ctx) })
+
+	server := &local.Server{
+		Commands: slices.Concat(i.commands.Local(), i.gateway.localCommands(), i.viewCommands(), i.doctorCommands()),
+		Remote:   slices.Concat(i.gateway.commands, i.gateway.localCommands()[:1]),
+		Session: func(ctx context.Context) []node.Command {
+			return slices.Concat(i.setupCommands(ctx), i.eyesCommands(ctx))
+		},
+	}
+	<-i.robot.Started()
+	parts.Go(func() { server.Serve(ctx, listener) })
+	i.supervise(ctx)
+	if err := context.Cause(ctx); errors.Is(err, errReload) {
+		return err
+	}
+	return nil
+}

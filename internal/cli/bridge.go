@@ -1,0 +1,7 @@
+package cli
+
+import "errors"
+
+type bridgeCmd struct{}
+
+func (bridgeCmd) Run(*app) error { return errors.ErrUnsupported }

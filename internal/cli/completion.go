@@ -1,0 +1,7 @@
+package cli
+
+import "errors"
+
+type completionCmd struct{}
+
+func (completionCmd) Run(*app) error { return errors.ErrUnsupported }

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/robotnode/robotnode/internal/command"
+	"github.com/robotnode/robotnode/internal/local"
+)
+
+const watchEvery = 250 * time.Millisecond
+
+type statusCmd struct {
+	Watch bool `help:"Go on showing it, until Ctrl-C."`
+}
+
+func (c statusCmd) Run(a *app) error {
+	client, err := local.Find()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		var reply json.RawMessage
+		if err := client.Call(a.ctx, command.Status, nil, &reply); err != nil {
+			return err
+		}
+		if err := c.show(a, reply); err != nil || !c.Watch {
+			return err
+		}
+		select {
+		case <-a.ctx.Done():
+			return nil
+		case <-time.After(watchEvery):
+		}
+	}
+}
+
+func (c statusCmd) show(a *app, reply json.RawMessage) error {
+	if a.json {
+		return a.printJSON(reply)
+	}
+	var status command.StatusReply
+	if err := json.Unmarshal(reply, &status); err != nil {
+		return err
+	}
+	var page bytes.Buffer
+	if file, ok := a.stdout.(*os.File); ok && c.Watch && term.IsTerminal(int(file.Fd())) {
+		page.WriteString("\x1b[H\x1b[2J")
+	}
+	writeStatus(&page, &status)
+	_, err := page.WriteTo(a.stdout)
+	return err
+}
+
+func writeStatus(w io.Writer, s *command.StatusReply) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	row := func(name, format string, args ...any) {
+		fmt.Fprintf(table, "%s\t%s\n", printable(name), strings.ReplaceAll(printable(fmt.Sprintf(format, args...)), "\n", "\n\t"))
+	}
+	arm := string(s.Arm.State)
+	if s.Arm.Action != "" {
+		arm += ", busy with " + s.Arm.Action
+	}
+	if s.Mock {
+		arm += " (mock hardware)"
+	}
+	row("arm", "%s", arm)
+	if p := s.Arm.Position; p != nil {
+		how := map[bool]string{true: "measured", false: "as commanded"}[s.Arm.Measured]
+		row("position", "x=%g y=%g z=%g mm, pitch %g°, roll %g° (%s)", p.X, p.Y, p.Z, *s.Arm.PitchDeg, *s.Arm.RollDeg, how)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Arm.JointsDeg)) {
+		if servo, ok := s.Servos[name]; ok {
+			row("  "+name, "%6.1f°  load %3.0f%%  %.0f °C", s.Arm.JointsDeg[name], servo.LoadPercent, servo.TempC)
+		} else {
+			row("  "+name, "%6.1f°", s.Arm.JointsDeg[name])
+		}
+	}
+	if s.GripperWidthMM != nil {
+		row("gripper", "%s, %g mm", s.Gripper, *s.GripperWidthMM)
+	} else {
+		row("gripper", "%s", s.Gripper)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Sensors)) {
+		reading := s.Sensors[name]
+		var values []string
+		for _, quantity := range slices.Sorted(maps.Keys(reading.Values)) {
+			values = append(values, strings.TrimSuffix(fmt.Sprintf("%s %g %s", quantity, reading.Values[quantity].Value, reading.Values[quantity].Unit), " bool"))
+		}
+		row("sensor "+name, "%s%s", strings.Join(values, ", "), reading.Error)
+	}
+	if g := s.Gateway; g != nil {
+		row("gateway", "%s", strings.TrimSpace(fmt.Sprintf("%s %s %s\n%s", g.State, g.URL, g.GatewayVersion, g.Detail)))
+	}
+	for _, call := range s.Recent {
+		row("recent", "%s %s %s: %s", time.UnixMilli(call.Timestamp).Format(time.TimeOnly), call.Command, call.Params, call.Outcome)
+	}
+	for _, warning := range s.Warnings {
+		row("warning", "%s", warning)
+	}
+	if s.Fault != nil {
+		row("fault", "%s", *s.Fault)
+	}
+	if s.Arm.State == "latched" {
+		row("", "Once the cause is gone, clear it with `robotnode reset`.")
+	}
+}

@@ -1,0 +1,7 @@
+package cli
+
+import "errors"
+
+type viewCmd struct{}
+
+func (viewCmd) Run(*app) error { return errors.ErrUnsupported }
