@@ -1,7 +1,31 @@
 package cli
 
-import "errors"
+import (
+	"github.com/robotnode/robotnode/daemon"
+	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/mcp"
+)
 
 type mcpCmd struct{}
 
-func (mcpCmd) Run(*app) error { return errors.ErrUnsupported }
+func (mcpCmd) Run(a *app) error {
+	// Standard output is the client's, so errors never go there.
+	a.json = false
+	// The daemon that was found first is the only one to return to: a client that
+	// began on a mock must not come to drive a real arm.
+	home := ""
+	dial := func() (*local.Client, error) {
+		if home == "" {
+			clients, _ := local.DialAll() // Find reports what is wrong
+			for folder, client := range clients {
+				home = folder
+				_ = client.Close()
+			}
+			if len(clients) != 1 {
+				return local.Find()
+			}
+		}
+		return local.Dial(home)
+	}
+	return (&mcp.Server{Version: daemon.Version, Dial: dial}).Serve(a.ctx, a.stdin, a.stdout)
+}
