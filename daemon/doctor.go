@@ -1,6 +1,114 @@
 package daemon
 
-import "github.com/robotnode/robotnode/node"
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"sync"
 
-// doctorCommands returns the calls behind `robotnode doctor`.
-func (i *instance) doctorCommands() []node.Command { return nil }
+	"golang.org/x/sys/unix"
+
+	"github.com/robotnode/robotnode/hw/gripper"
+	"github.com/robotnode/robotnode/hw/servo"
+	"github.com/robotnode/robotnode/internal/config"
+	"github.com/robotnode/robotnode/internal/doctor"
+	"github.com/robotnode/robotnode/node"
+)
+
+// Report is what `robotnode doctor` finds.
+type Report = doctor.Report
+
+// doctorCommands returns the call behind `robotnode doctor`. It reads only what the
+// control loop and the node have published.
+func (i *instance) doctorCommands() []node.Command {
+	return []node.Command{
+		node.Typed(node.Command{Name: doctor.Command, ReadOnly: true}, func(ctx context.Context, _ node.Call, _ struct{}) (Report, error) {
+			subject := i.subject(i.published, func(context.Context) node.Status { return i.gateway.status() })
+			subject.Running = true
+			return doctor.Check(ctx, subject), nil
+		}),
+	}
+}
+
+func (i *instance) subject(sample func() doctor.Sample, gateway func(context.Context) node.Status) doctor.Subject {
+	return doctor.Subject{
+		Config: i.config, File: i.file, Board: i.board, Rig: i.rig, Sensors: i.commands.Sensors,
+		Sample: sample, Calibration: i.warnings, Gateway: gateway,
+	}
+}
+
+// published returns the control loop's latest reading. An open stop pin shows there as a latch.
+func (i *instance) published() doctor.Sample {
+	status := i.robot.Status()
+	sample := doctor.Sample{Fault: status.Cause, Servos: i.withJaws(status.Servos, status.Gripper), BusErrors: status.BusErrors, Latch: status.Latch}
+	if _, why, ok := strings.Cut(status.Fault, "the stop pin cannot be read, so the arm will not move: "); ok {
+		sample.PinFault = errors.New(why)
+	}
+	return sample
+}
+
+// readRig reads the hardware itself, which only the owner of the hardware may do.
+func (i *instance) readRig() doctor.Sample {
+	joints := make([]servo.State, len(i.file.Model.Chain.Joints))
+	sample := doctor.Sample{Fault: i.rig.Arm.Read(joints), BusErrors: i.rig.Arm.Errors(), Latch: i.robot.Status().Latch}
+	var grip gripper.Status
+	if i.rig.Gripper != nil && sample.Fault == nil {
+		grip, sample.Fault = i.rig.Gripper.Read()
+	}
+	if sample.Servos = i.withJaws(joints, grip); i.rig.StopPin != nil {
+		sample.PinOpen, sample.PinFault = i.rig.StopPin()
+	}
+	return sample
+}
+
+func (i *instance) withJaws(joints []servo.State, grip gripper.Status) []servo.State {
+	if len(i.file.Wiring) > len(joints) && grip.Servo != (servo.State{}) {
+		return append(slices.Clone(joints), grip.Servo)
+	}
+	return joints
+}
+
+// Examine checks a robot that is not running, as `robotnode doctor` does. It builds
+// what [Run] would, but starts no control loop, so it writes nothing to a servo.
+func Examine(ctx context.Context, given Config, options Options) (report Report) {
+	options.Log = slog.New(slog.DiscardHandler)
+	if given.Hardware == "" && (options.Bank != nil || options.Arm != nil || options.Board != nil) {
+		given.Hardware = config.Real
+	}
+	settings, err := given.Complete()
+	if err != nil {
+		report.Fail("settings", doctor.BadSettings, "%v", err)
+		return report
+	}
+	// What root made in another user's folder would lock that user's daemon out.
+	if folder := new(unix.Stat_t); unix.Stat(settings.StateDir, folder) == nil && int(folder.Uid) != os.Geteuid() && (os.Geteuid() == 0 || unix.Access(settings.StateDir, unix.W_OK) != nil) {
+		report.Fail("state", doctor.StateFolder, "%s belongs to the user with id %d", settings.StateDir, folder.Uid)
+		return report
+	}
+	// While this is held, no daemon is using the port or the identity.
+	lock, err := lockFolder(settings.StateDir)
+	if _, unwritable := errors.AsType[*os.PathError](err); unwritable {
+		report.Fail("state", doctor.StateFolder, "%v", err)
+		return report
+	} else if err != nil {
+		report.Fail("daemon", doctor.NoSocket, "%v", err)
+		return report
+	}
+	defer lock.Close()
+	i, err := build(settings, options)
+	if err != nil {
+		report.Fail("settings", doctor.BadSettings, "%v", err)
+		return report
+	}
+	defer i.rig.Close()
+
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	polling.Go(func() { i.commands.Sensors.Run(ctx) })
+	return doctor.Check(ctx, i.subject(i.readRig, i.tryGateway))
+}

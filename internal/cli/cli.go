@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/alecthomas/kong"
 
@@ -57,6 +58,8 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	json           bool
+	// folders has the state folder of each daemon that could be meant.
+	folders []string
 }
 
 // usageError means that the program was called wrongly.
@@ -71,21 +74,27 @@ var negativeNumber = regexp.MustCompile(`^-[0-9.]`)
 
 // Main runs the command line, and returns its exit code.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr}
-	var g grammar
-	helped := false
-	verbs := tableVerbs()
-	options := []kong.Option{
-		kong.Name("robotnode"), kong.Description("Give an AI agent a robot arm. Lengths are millimetres, and angles degrees."),
-		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-	}
+	return (&app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, folders: local.Folders()}).main(args)
+}
+
+func newParser(g *grammar, verbs []*verb, options ...kong.Option) *kong.Kong {
+	options = append(options, kong.Name("robotnode"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Description("Give an AI agent a robot arm. Lengths are millimetres, and angles degrees."))
 	for _, v := range verbs {
 		options = append(options, v.declare())
 	}
-	parser, err := kong.New(&g, options...)
-	if err != nil {
-		panic(err)
-	}
+	return kong.Must(g, options...)
+}
+
+// model returns every verb, with its flags and arguments.
+func model() *kong.Application { return newParser(new(grammar), tableVerbs()).Model }
+
+func (a *app) main(args []string) int {
+	var g grammar
+	helped := false
+	verbs := tableVerbs()
+	parser := newParser(&g, verbs, kong.Writers(a.stdout, a.stderr), kong.Exit(func(int) { helped = true }))
+	args = slices.Clone(args)
 	switch {
 	case len(args) == 0 || args[0] == "help":
 		args = append(args[min(1, len(args)):], "--help")
@@ -102,6 +111,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	case helped:
 		return 0
 	case err != nil:
+		a.json = slices.Contains(args, "--json") // A parse that fails sets nothing.
 		return a.fail(misused("%w; see `robotnode --help`", err))
 	}
 	for _, v := range verbs {
@@ -121,6 +131,9 @@ func (a *app) fail(err error) int {
 	if !coded {
 		failure = &node.Error{Code: node.CodeFailed, Message: err.Error()}
 	}
+	if _, usage := errors.AsType[usageError](err); usage {
+		failure.Code = node.CodeInvalidParams
+	}
 	switch {
 	case errors.Is(err, errReported):
 	case a.json:
@@ -136,7 +149,7 @@ func (a *app) fail(err error) int {
 	if _, settings := errors.AsType[*daemon.ConfigError](err); settings {
 		return exitSettings
 	}
-	if _, usage := errors.AsType[usageError](err); usage || failure.Code == node.CodeInvalidParams || failure.Code == node.CodeUnknownCommand {
+	if failure.Code == node.CodeInvalidParams || failure.Code == node.CodeUnknownCommand {
 		return exitMisused
 	}
 	return exitFailed
@@ -150,7 +163,7 @@ func (a *app) printJSON(v any) error {
 
 // call makes one call to the daemon, and prints its reply. Ctrl-C cancels it.
 func (a *app) call(command string, params any) error {
-	client, err := local.Find()
+	client, err := local.Find(a.folders...)
 	if err != nil {
 		return err
 	}

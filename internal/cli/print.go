@@ -59,7 +59,7 @@ func inline(value json.RawMessage) string {
 		var plain any
 		_ = json.Unmarshal(value, &plain)
 		if text, ok := plain.(string); ok {
-			return strings.ReplaceAll(printable(text), "\n", " ")
+			return oneLine(text)
 		}
 		return strings.Replace(string(value), "null", "none", 1)
 	}
@@ -70,7 +70,7 @@ func inline(value json.RawMessage) string {
 			text = "(" + text + ")"
 		}
 		if m.name != "" {
-			text = printable(m.name) + "=" + text
+			text = oneLine(m.name) + "=" + text
 		}
 		parts = append(parts, text)
 	}
@@ -80,10 +80,12 @@ func inline(value json.RawMessage) string {
 	return strings.Join(parts, " ")
 }
 
+func oneLine(text string) string { return strings.ReplaceAll(printable(text), "\n", " ") }
+
 // printable keeps a caller's text from acting on the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && unicode.IsControl(r) {
+		if r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 			return ' '
 		}
 		return r

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/robotnode/robotnode/internal/command"
+	"github.com/robotnode/robotnode/internal/doctor"
 	"github.com/robotnode/robotnode/internal/local"
 )
 
@@ -25,7 +26,7 @@ type statusCmd struct {
 }
 
 func (c statusCmd) Run(a *app) error {
-	client, err := local.Find()
+	client, err := local.Find(a.folders...)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func writeStatus(w io.Writer, s *command.StatusReply) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	row := func(name, format string, args ...any) {
-		fmt.Fprintf(table, "%s\t%s\n", printable(name), strings.ReplaceAll(printable(fmt.Sprintf(format, args...)), "\n", "\n\t"))
+		fmt.Fprintf(table, "%s\t%s\n", oneLine(name), strings.ReplaceAll(printable(fmt.Sprintf(format, args...)), "\n", "\n\t"))
 	}
 	arm := string(s.Arm.State)
 	if s.Arm.Action != "" {
@@ -95,11 +96,7 @@ func writeStatus(w io.Writer, s *command.StatusReply) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Sensors)) {
 		reading := s.Sensors[name]
-		var values []string
-		for _, quantity := range slices.Sorted(maps.Keys(reading.Values)) {
-			values = append(values, strings.TrimSuffix(fmt.Sprintf("%s %g %s", quantity, reading.Values[quantity].Value, reading.Values[quantity].Unit), " bool"))
-		}
-		row("sensor "+name, "%s%s", strings.Join(values, ", "), reading.Error)
+		row("sensor "+name, "%s%s", doctor.Values(reading.Values), reading.Error)
 	}
 	if g := s.Gateway; g != nil {
 		row("gateway", "%s", strings.TrimSpace(fmt.Sprintf("%s %s %s\n%s", g.State, g.URL, g.GatewayVersion, g.Detail)))

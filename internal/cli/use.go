@@ -32,7 +32,7 @@ type stopCmd struct {
 
 // Run stops every daemon that could be meant, and all at once: this is no time to ask which.
 func (c stopCmd) Run(a *app) error {
-	clients, err := local.DialAll()
+	clients, err := local.DialAll(a.folders...)
 	var stops sync.WaitGroup
 	var mu sync.Mutex
 	for _, client := range clients {
@@ -65,7 +65,7 @@ type teachCmd struct {
 }
 
 func (c teachCmd) Run(a *app) error {
-	client, err := local.Find()
+	client, err := local.Find(a.folders...)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,11 @@ func (c teachCmd) Run(a *app) error {
 	entered := make(chan struct{})
 	go func() {
 		for lines := bufio.NewScanner(a.stdin); lines.Scan(); {
-			entered <- struct{}{}
+			select {
+			case entered <- struct{}{}:
+			case <-ctx.Done():
+				return
+			}
 		}
 		close(entered)
 	}()

@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"reflect"
@@ -72,7 +73,9 @@ func (v *verb) declare() kong.Option {
 		} else if placeholder == "" {
 			placeholder = "TEXT"
 		}
-		field.Tag = reflect.StructTag(fmt.Sprintf("name:%q help:%q placeholder:%q", strings.ReplaceAll(name, "_", "-"), property.Description, placeholder))
+		// The choices are for completion only. kong's own enum would refuse "Line".
+		field.Tag = reflect.StructTag(fmt.Sprintf("name:%q help:%q placeholder:%q choices:%q",
+			strings.ReplaceAll(name, "_", "-"), property.Description, placeholder, strings.Trim(fmt.Sprint(property.Enum), "[]")))
 		fields, v.flags = append(fields, field), append(v.flags, name)
 	}
 	if v.forms != nil {
@@ -124,8 +127,7 @@ func (v *verb) run(a *app) error {
 func value(kind, text string) (any, error) {
 	switch {
 	case kind == "array" && !strings.HasPrefix(text, "["):
-		data, err := os.ReadFile(text)
-		return string(data), err
+		return readList(text)
 	case kind == "object" && !json.Valid([]byte(text)):
 		object := map[string]string{}
 		for pair := range strings.SplitSeq(text, ",") {
@@ -138,4 +140,19 @@ func value(kind, text string) (any, error) {
 		return object, nil
 	}
 	return text, nil
+}
+
+// readList reads a file that holds a JSON list.
+func readList(path string) (string, error) {
+	const maxBytes = 256 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	if len(data) > maxBytes {
+		return "", fmt.Errorf("%s is over the limit of %d KiB", path, maxBytes>>10)
+	}
+	return string(data), err
 }

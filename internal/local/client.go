@@ -7,8 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +30,9 @@ var (
 
 // Client is a connection to a daemon. It is safe for concurrent use.
 type Client struct {
+	// StateDir is the folder that it was dialled by, if any.
+	StateDir string
+
 	conn net.Conn
 	done chan struct{}
 	err  error // why the connection ended; set before done is closed
@@ -56,18 +62,28 @@ func Dial(stateDir string) (*Client, error) {
 	case err != nil:
 		return nil, ErrNotRunning
 	}
-	return NewClient(conn), nil
+	client := NewClient(conn)
+	client.StateDir = stateDir
+	return client, nil
 }
 
-// DialAll connects to every daemon that the environment could mean, by state
-// folder: the one that ROBOT_STATE_DIR names, or else the user's and the service.
-func DialAll() (map[string]*Client, error) {
-	folders := []string{config.Clean(os.Getenv("ROBOT_STATE_DIR"))}
-	if folders[0] == "" {
-		folders[0] = ServiceStateDir
-		if own, err := config.DefaultStateDir(); err == nil {
-			folders = append(folders, own)
-		}
+// Folders returns the state folder of every daemon that the environment could
+// mean: the one that ROBOT_STATE_DIR names, or else the service's and the user's.
+func Folders() []string {
+	if named := config.Clean(os.Getenv("ROBOT_STATE_DIR")); named != "" {
+		return []string{filepath.Clean(named)}
+	}
+	if own, err := config.DefaultStateDir(); err == nil && own != ServiceStateDir {
+		return []string{ServiceStateDir, own}
+	}
+	return []string{ServiceStateDir}
+}
+
+// DialAll connects to each daemon that has one of the state folders, or with none
+// given, one of [Folders]. The result is by folder.
+func DialAll(folders ...string) (map[string]*Client, error) {
+	if len(folders) == 0 {
+		folders = Folders()
 	}
 	clients, failure := map[string]*Client{}, error(nil)
 	for _, folder := range folders {
@@ -83,20 +99,21 @@ func DialAll() (map[string]*Client, error) {
 	return clients, nil
 }
 
-// Find connects to the one daemon that the environment means.
-func Find() (client *Client, err error) {
-	clients, err := DialAll()
+// Find is [DialAll] for a call that must mean one daemon.
+func Find(folders ...string) (*Client, error) {
+	clients, err := DialAll(folders...)
+	if err != nil {
+		return nil, err
+	}
 	choices := ""
-	for folder, c := range clients {
-		if client = c; len(clients) > 1 {
-			choices += "\n  ROBOT_STATE_DIR=" + folder
-			_ = c.Close()
+	for _, folder := range slices.Sorted(maps.Keys(clients)) {
+		if len(clients) == 1 {
+			return clients[folder], nil
 		}
+		choices += "\n  ROBOT_STATE_DIR=" + folder
+		_ = clients[folder].Close()
 	}
-	if choices != "" {
-		return nil, errors.New("the service and a robotnode of your own are both running; say which, with one of:" + choices)
-	}
-	return client, err
+	return nil, errors.New("the service and a robotnode of your own are both running; say which, with one of:" + choices)
 }
 
 // Close hangs up, which cancels every call under way.
