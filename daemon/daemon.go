@@ -18,6 +18,7 @@ import (
 
 	"github.com/robotnode/robotnode/hw/arm"
 	"github.com/robotnode/robotnode/hw/board"
+	"github.com/robotnode/robotnode/hw/camera"
 	"github.com/robotnode/robotnode/hw/gripper"
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/hw/sensors"
@@ -50,6 +51,9 @@ type Options struct {
 	Gripper gripper.Gripper
 	// Sensors are read beside those that the settings name.
 	Sensors map[string]sensors.Sensor
+	// Cameras follow those that the settings name, and replace the mock's. One named
+	// "wrist" moves with the arm, and the rest are fixed.
+	Cameras map[string]camera.Camera
 
 	// Board stands in for this computer's buses, pins and ports, as real hardware.
 	Board board.Board

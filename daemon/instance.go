@@ -85,6 +85,7 @@ func (i *instance) listen() (net.Listener, error) {
 // run runs every part until ctx ends, or until reload, for which it returns errReload.
 func (i *instance) run(ctx context.Context) error {
 	defer i.rig.Close()
+	defer i.commands.Eyes.Close()
 	ctx, end := context.WithCancelCause(ctx)
 	var parts sync.WaitGroup
 	defer parts.Wait()
