@@ -21,8 +21,8 @@ type Arm interface {
 	// error means that the arm cannot be used now, and says what to check. Read
 	// is called again each tick, and succeeds once the hardware is back.
 	Read(joints []servo.State) error
-	// Engage brings one joint to full strength without a jump. Without feedback,
-	// the joint is taken to be at assumed.
+	// Engage brings one joint to full strength without a jump, and is called each
+	// tick until the joint reads so. Without feedback, it is taken to be at assumed.
 	Engage(joint int, assumed float64) error
 	// Move gives every joint a goal, which is always near the one before.
 	Move(goals []float64) error
@@ -49,18 +49,21 @@ func (a *servos) Read(joints []servo.State) error {
 	return err
 }
 
-// A weakened joint that is this far from its goal has sunk, and is not just sagging.
-const sunk = 4 * math.Pi / 180
+const (
+	// A weakened joint that is this far from its goal has sunk, and is not just sagging.
+	sunk = 2.5 * math.Pi / 180
+	// Its goal is brought down to it by this much a tick.
+	lowering = 0.3 * math.Pi / 180
+)
 
 func (a *servos) Engage(joint int, assumed float64) error {
 	if s := a.State(joint); a.Traits().Feedback && s.Powered && s.Strength < 1 {
-		if math.Abs(s.Goal-s.Position) < sunk {
+		goal := s.Goal + math.Copysign(lowering, s.Position-s.Goal)
+		if math.Abs(s.Goal-s.Position) < sunk || s.Min < s.Max && (goal < s.Min || goal > s.Max) {
 			return a.Limit(joint, 1)
 		}
 		// Full strength would throw it back up to its goal.
-		if err := a.Relax(joint); err != nil {
-			return err
-		}
+		return a.Bank.Move(joint, []float64{goal})
 	}
 	return a.Bank.Engage(joint, assumed)
 }

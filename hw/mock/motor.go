@@ -13,13 +13,15 @@ type Mechanics struct {
 	// Stiffness is the error at which it pushes with all its torque, so a load of
 	// a tenth of that torque makes it sag by a tenth of this angle.
 	Stiffness float64
+	// StaysPut means that its gears hold it when the power is off.
+	StaysPut bool
 }
 
 // BusServo resembles an STS3215 with the gains that LeRobot gives it.
 var BusServo = Mechanics{Speed: 280 * degree, Lag: 0.03, DeadBand: 0.088 * degree, Backlash: degree, Stiffness: 11 * degree}
 
 // HobbyServo resembles a small analogue servo.
-var HobbyServo = Mechanics{Speed: 400 * degree, Lag: 0.02, DeadBand: 0.1 * degree, Stiffness: degree}
+var HobbyServo = Mechanics{Speed: 400 * degree, Lag: 0.02, DeadBand: 0.1 * degree, Stiffness: degree, StaysPut: true}
 
 const (
 	roomTempC = 25.0
@@ -46,8 +48,8 @@ type Motor struct {
 	tempC    float64
 
 	weight      float64 // gravity's torque, as a share of the servo's
-	folded      float64 // where gravity leaves it
-	fallen      float64 // the same, unless a hand has put it elsewhere
+	supported   bool    // the table, a hand or friction keeps it from falling
+	fell        float64 // how far it fell in the last step
 	lo, hi      float64 // its end stops
 	low, high   float64 // an obstacle's bounds, within those
 	objectAngle float64 // where a jaw meets an object
@@ -56,23 +58,26 @@ type Motor struct {
 // drive makes the motor seek goal, with a share of its torque and at no more than
 // speed, if that is not 0. The world's lock is held.
 func (m *Motor) drive(goal, strength, speed float64) {
-	m.goal, m.strength, m.speed, m.fallen = goal, strength, speed, m.folded
+	m.goal, m.strength, m.speed = goal, strength, speed
 }
 
 // coast takes the power off. The world's lock is held.
 func (m *Motor) coast() { m.strength = 0 }
 
 func (m *Motor) step(dt float64) {
-	before := m.angle
+	before, falling := m.angle, true
 	push := (m.goal - m.angle) / m.Stiffness
 	m.load = max(-m.strength, min(m.strength, push))
 	if spare := m.strength + friction - math.Abs(m.weight); m.strength == 0 || spare < 0 {
 		m.fall(dt, -spare)
 	} else {
 		m.seek(dt)
+		m.supported, falling = m.StaysPut, false
 	}
 	m.angle = max(m.lo, m.low, m.objectAngle, min(m.hi, m.high, m.angle))
-	m.velocity = (m.angle - before) / dt
+	if m.velocity, m.fell = (m.angle-before)/dt, 0; falling {
+		m.fell = m.angle - before
+	}
 	m.tempC += (roomTempC + stallRiseC*m.load*m.load - m.tempC) * dt / coolingSeconds
 }
 
@@ -93,11 +98,10 @@ func (m *Motor) seek(dt float64) {
 	m.angle += turn
 }
 
-// fall lets gravity, of which excess is not held, fold the joint.
+// fall lets gravity, of which excess is not held, turn the joint.
 func (m *Motor) fall(dt, excess float64) {
-	if excess > 0 {
-		reach := m.Speed * min(1, 2*excess) * dt
-		m.angle += max(-reach, min(reach, m.fallen-m.angle))
+	if excess > 0 && !m.supported {
+		m.angle += math.Copysign(m.Speed*min(1, 2*excess)*dt, m.weight)
 	}
 }
 
@@ -130,7 +134,7 @@ func (m *Motor) SetTempC(tempC float64) {
 func (m *Motor) Turn(angle float64) {
 	defer m.world.lock()()
 	m.angle = max(m.lo, min(m.hi, angle))
-	m.fallen = m.angle
+	m.supported = true
 }
 
 // Block puts obstacles in the joint's way at low and high.

@@ -48,6 +48,7 @@ type table struct {
 	held     *Object
 	inHand   kinematics.Vec // its centre in the tool's frame
 	watching bool
+	felt     kinematics.Joints // the pose at which touches were last looked for
 }
 
 func (o *Object) centre() kinematics.Vec { return kinematics.Vec{X: o.X, Y: o.Y, Z: o.Z} }
@@ -165,16 +166,17 @@ func (r *Robot) grip() {
 
 // feel marks the objects that the arm, or what it holds, overlaps.
 func (r *Robot) feel() {
-	if !r.watching {
+	if !r.watching || r.solid.Sweep(r.felt, r.pose) < 2*unfelt {
 		return
 	}
+	r.felt = r.pose
 	gap := 0.0
 	if r.Jaw != nil {
 		gap = r.arm.Gripper.Gaps.Width(r.Jaw.angle)
 	}
 	var arm []motion.Box
 	for _, o := range r.objects {
-		if o.Held || o.Touched || o.centre().Dist(r.tool().P) > 200 {
+		if o.Held || o.Touched || o.centre().Dist(r.tool().P) > 200 || r.tool().P.Z > o.Z+o.Height/2+60 {
 			continue
 		}
 		if r.arm.Gripper.Kind != armfile.NoGripper {
@@ -187,8 +189,12 @@ func (r *Robot) feel() {
 				arm = append(arm, r.held.boxes()...)
 			}
 		}
-		for _, part := range o.boxes() {
-			for i := range arm {
+		bound := motion.Capsule(o.centre(), o.centre(), math.Hypot(o.Width, o.Height)/2+cupWall)
+		for i := range arm {
+			if arm[i].Gap(&bound, 0) >= 0 {
+				continue
+			}
+			for _, part := range o.boxes() {
 				o.Touched = o.Touched || arm[i].Gap(&part, -unfelt) < -unfelt
 			}
 		}
@@ -196,20 +202,20 @@ func (r *Robot) feel() {
 }
 
 // boxes returns an object's shape. A block may stand at any angle, so it is the
-// round post within it; a cup is a ring of staves.
+// eight-sided post within it; a cup is a ring of staves.
 func (o *Object) boxes() []motion.Box {
-	if !o.Cup {
-		half := kinematics.Vec{X: o.Width / 2.4, Y: o.Width / 2.4, Z: o.Height / 2}
-		return []motion.Box{motion.Block(o.centre().Sub(half), o.centre().Add(half))}
+	const slabs, staves = 4, 16
+	sin, cos := math.Sincos(math.Pi / 2 / slabs)
+	count, step, out := slabs, math.Pi/slabs, 0.0
+	half := kinematics.Vec{X: o.Width / 2 * cos, Y: o.Width / 2 * sin, Z: o.Height / 2}
+	if o.Cup {
+		count, step, out = staves, 2*math.Pi/staves, o.Width/2
+		half.X, half.Y = cupWall/2, out*step/2
 	}
-	const staves = 16
-	boxes := make([]motion.Box, staves)
+	boxes := make([]motion.Box, count)
 	for i := range boxes {
-		turn := kinematics.About(kinematics.Upright.Z, 2*math.Pi*float64(i)/staves)
-		boxes[i] = motion.Box{
-			Frame: kinematics.Frame{R: turn, P: o.centre().Add(turn.X.Scale(o.Width / 2))},
-			Half:  kinematics.Vec{X: cupWall / 2, Y: o.Width * math.Pi / staves / 2, Z: o.Height / 2},
-		}
+		turn := kinematics.About(kinematics.Upright.Z, step*float64(i))
+		boxes[i] = motion.Box{Frame: kinematics.Frame{R: turn, P: o.centre().Add(turn.X.Scale(out))}, Half: half}
 	}
 	return boxes
 }

@@ -37,6 +37,7 @@ type Robot struct {
 	Bank   servo.Bank
 
 	arm     *armfile.Arm
+	solid   *motion.Scene // the arm and the table, without the keep-outs
 	weight  float64
 	torque  float64 // gravity's, in an outstretched arm, in the units of weigh
 	pose    kinematics.Joints
@@ -61,6 +62,9 @@ func NewRobot(arm string, options RobotOptions) (*Robot, error) {
 		return nil, err
 	}
 	r := &Robot{World: NewWorld(), Board: NewBoard(), arm: file, weight: usualWeight}
+	model := file.Scene(file.Model.Chain, 0, nil).Model
+	model.KeepOuts = nil
+	r.solid = motion.NewScene(model)
 	mechanics := BusServo
 	if file.Servos.Kind == armfile.PCA9685 {
 		mechanics = HobbyServo
@@ -109,12 +113,28 @@ func (r *Robot) step() {
 		pose[j] = m.angle
 	}
 	if pose != r.pose {
+		pose = r.land(pose)
 		r.pose = pose
 		r.arm.Model.Chain.Frames(pose, &r.frames)
 		r.weigh()
 		r.feel()
 	}
 	r.grip()
+}
+
+// land ends the fall of a limp arm where it meets the table, or itself.
+func (r *Robot) land(pose kinematics.Joints) kinematics.Joints {
+	before := pose
+	for j, m := range r.Joints {
+		before[j] -= m.fell
+	}
+	if before == pose || r.solid.Clearance(pose) >= min(0, r.solid.Clearance(before)) {
+		return pose
+	}
+	for j, m := range r.Joints {
+		m.angle, m.supported = before[j], m.supported || m.fell != 0
+	}
+	return before
 }
 
 // weigh finds gravity's torque on each joint, with an equal mass at each link's origin.

@@ -42,7 +42,7 @@ func NewWorld() *World {
 func (w *World) AddMotor(mechanics Mechanics, angle, lo, hi float64) *Motor {
 	defer w.lock()()
 	m := &Motor{
-		world: w, Mechanics: mechanics, angle: angle, folded: angle, fallen: angle, tempC: roomTempC,
+		world: w, Mechanics: mechanics, angle: angle, supported: true, tempC: roomTempC,
 		lo: lo, hi: hi, low: math.Inf(-1), high: math.Inf(1), objectAngle: math.Inf(-1),
 	}
 	w.motors = append(w.motors, m)

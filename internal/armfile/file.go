@@ -2,12 +2,12 @@ package armfile
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -215,28 +215,35 @@ func decode(source io.Reader) (*File, error) {
 	if f.Version > Version || f.Version < 0 {
 		return nil, fmt.Errorf("version = %d: this robotnode reads version %d; upgrade it", f.Version, Version)
 	}
-	return &f, checkNumbers("", reflect.ValueOf(f))
+	var tree any
+	if err := toml.Unmarshal(text, &tree); err != nil {
+		return nil, err
+	}
+	return &f, checkTree("", tree)
 }
 
-// checkNumbers refuses nan, inf and the absurd, which TOML allows anywhere.
-func checkNumbers(key string, v reflect.Value) (err error) {
-	switch v.Kind() {
-	case reflect.Float64:
-		if !(math.Abs(v.Float()) <= maxNumber) {
-			return fmt.Errorf("%s = %v is not a usable number", key, v.Float())
+// checkTree refuses what TOML allows and decoding would let by: nan, inf and absurd
+// numbers, and a key that is given again in other capitals.
+func checkTree(key string, tree any) (err error) {
+	switch tree := tree.(type) {
+	case int64:
+		return checkTree(key, float64(tree))
+	case float64:
+		if !(math.Abs(tree) <= maxNumber) {
+			return fmt.Errorf("%s = %v is not a usable number", key, tree)
 		}
-	case reflect.Pointer:
-		return checkNumbers(key, v.Elem())
-	case reflect.Slice, reflect.Map:
-		for _, item := range v.Seq2() {
-			err = errors.Join(err, checkNumbers(key, item))
+	case []any:
+		for _, item := range tree {
+			err = cmp.Or(err, checkTree(key, item))
 		}
-	case reflect.Struct:
-		for field, value := range v.Fields() {
-			name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
-			err = errors.Join(err, checkNumbers(name, value))
+	case map[string]any:
+		seen := map[string]bool{}
+		for name, value := range tree {
+			if seen[strings.ToLower(name)] {
+				return fmt.Errorf("%s is given twice, in different capitals", strings.ToLower(name))
+			}
+			seen[strings.ToLower(name)], err = true, cmp.Or(err, checkTree(name, value))
 		}
-	default:
 	}
 	return err
 }
@@ -248,11 +255,11 @@ func (f *File) extend(child *File) error {
 	for _, change := range child.Joints {
 		i := slices.IndexFunc(joints, func(j JointEntry) bool { return j.Name == change.Name })
 		if i < 0 {
-			names := map[string]bool{}
+			var names []string
 			for _, j := range joints {
-				names[j.Name] = true
+				names = append(names, j.Name)
 			}
-			return fmt.Errorf("joint %q: %s has only %s", change.Name, f.Name, strings.Join(slices.Sorted(maps.Keys(names)), ", "))
+			return fmt.Errorf("joint %q: %s has only %s", change.Name, f.Name, strings.Join(names, ", "))
 		}
 		if change.RPYDeg != nil || change.RPYRad != nil {
 			joints[i].RPYDeg, joints[i].RPYRad = nil, nil

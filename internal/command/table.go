@@ -99,7 +99,7 @@ func (c caller) table() []node.Command {
 		node.Typed(node.Command{
 			Name: Place, Label: "Put the held object down", Timeout: long,
 			Description: `Put the held object down on the surface at {"x":200,"y":-80,"z":0} in mm (z = top of the table or of a block); or give pose, or pixel:{u,v}. Carries, lowers, releases, lifts. ` +
-				`For a cup, give its centre and its floor. Raise clearance_mm to pass over tall things.`,
+				`For a cup, give its centre and its floor; or, if it is under 90 mm wide, its rim, and the object drops in. Raise clearance_mm to pass over tall things.`,
 		}, c.place),
 		node.Typed(node.Command{
 			Name: Remember, Label: "Name the present pose", Timeout: 5 * time.Second,

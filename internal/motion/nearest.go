@@ -1,9 +1,11 @@
 package motion
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/robotnode/robotnode/internal/kinematics"
 )
@@ -34,6 +36,7 @@ func (s *Scene) explain(goal kinematics.Goal, present, seed Joints) *Refusal {
 	}{{"metres", 1000}, {"centimetres", 10}, {"inches", 25.4}} {
 		meant := goal.Position.Scale(unit.mm)
 		if _, ok := s.Chain.Solve(kinematics.At(meant), seed, s.Legal); ok {
+			refusal.Cause = Unreachable
 			refusal.Reason += fmt.Sprintf("; positions are in millimetres, so if those were %s, send %s", unit.name, Point(meant))
 			break
 		}
@@ -48,63 +51,96 @@ func (s *Scene) explain(goal kinematics.Goal, present, seed Joints) *Refusal {
 // nearestPoint returns the point nearest to goal's, in tenths of a millimetre, at
 // which its pitch and roll would be accepted, or nil if none is found.
 func (s *Scene) nearestPoint(goal kinematics.Goal, present, seed Joints) *Vec {
-	want := goal.Position
-	// A little room keeps the point acceptable from other starting poses too.
-	accept := func(q Joints) bool { return s.clearBy(q, 1) }
-	at := func(p Vec) kinematics.Goal {
-		moved := goal
-		moved.Position = p
-		return moved
-	}
-	distance := func(q Joints) float64 { return s.Chain.Tool(q).P.Dist(want) }
-
-	// Start from the nearest of some legal poses, then creep towards the goal.
-	random := rand.New(rand.NewPCG(1, 2))
+	// The reach has several lobes, so the search starts from several legal poses.
+	const samples, searches = 400, 6
+	c := creeper{s, goal, rand.New(rand.NewPCG(1, 2))}
 	closest := s.Chain.Closest(goal, seed)
-	starts := []Joints{seed, s.Ready}
-	for i := range 10 {
+	starts := []Joints{seed}
+	for i := range 11 {
 		starts = append(starts, closest.Lerp(s.facing(s.Ready, closest), float64(i)/10))
 	}
-	for range 200 {
-		starts = append(starts, s.Random(random))
-	}
-	var trail []Joints
-	for _, q := range starts {
-		if len(trail) > 0 && distance(q) >= distance(trail[0]) {
-			continue
-		}
-		if q, ok := s.Chain.Track(at(s.Chain.Tool(q).P), q); ok && accept(q) {
-			trail = []Joints{q}
+	var others []Joints
+	for range samples {
+		if q := s.Random(c.random); s.Chain.Tool(q).P.Z > s.TableZ {
+			others = append(others, q)
 		}
 	}
-	if trail == nil {
-		return nil
-	}
-	for step, misses := 32.0, 0; step > 0.2; {
-		best := trail[len(trail)-1]
-		here := s.Chain.Tool(best).P
-		// Straight on first, then more and more to the side, to slide along an edge.
-		aside := Vec{X: random.NormFloat64(), Y: random.NormFloat64(), Z: random.NormFloat64()}
-		way := want.Sub(here).Scale(1 / max(step, want.Dist(here))).Add(aside.Scale(float64(misses) / 4))
-		q, ok := s.Chain.Track(at(here.Add(way.Scale(step/max(1, way.Len())))), best)
-		if ok && distance(q) < distance(best)-0.02 && accept(q) {
-			trail, misses = append(trail, q), 0
-		} else if misses++; misses > 24 {
-			step, misses = step/2, 0
+	var edges []Joints
+	for _, group := range []struct {
+		poses []Joints
+		count int
+	}{{starts, 1}, {others, searches}} {
+		c.sort(group.poses)
+		for _, q := range group.poses {
+			// Few random poses are low down, where an arm can point most steeply.
+			p := s.Chain.Tool(q).P
+			for _, z := range []float64{p.Z, s.TableZ + (p.Z-s.TableZ)/8} {
+				if q, ok := s.Chain.Solve(c.at(Vec{X: p.X, Y: p.Y, Z: z}), q, c.accept); ok {
+					edges = append(edges, c.creep(q))
+					break
+				}
+			}
+			if len(edges) == group.count {
+				break
+			}
 		}
 	}
+	c.sort(edges)
 	// The very edge is hard to solve for again, so step back from it until it is.
-	edge, inner := s.Chain.Tool(trail[len(trail)-1]).P, s.Chain.Tool(s.facing(s.Ready, trail[0])).P
-	for _, back := range []float64{0.3, 1, 2, 4, 8, 16, 32} {
-		for _, away := range []Vec{edge.Sub(want), inner.Sub(edge)} {
-			p := edge.Add(away.Scale(back / max(away.Len(), 1e-9)))
-			p = Vec{X: Round(p.X), Y: Round(p.Y), Z: Round(p.Z)}
-			if _, ok := s.Reach(at(p), present, seed); ok {
-				return &p
+	for _, q := range edges {
+		edge, inner := s.Chain.Tool(q).P, s.Chain.Tool(s.facing(s.Ready, q)).P
+		for _, back := range []float64{0.3, 1, 2, 4} {
+			for _, away := range []Vec{edge.Sub(goal.Position), inner.Sub(edge), c.anyWay(), c.anyWay(), c.anyWay()} {
+				p := edge.Add(away.Scale(back / max(away.Len(), 1e-9)))
+				p = Vec{X: Round(p.X), Y: Round(p.Y), Z: Round(p.Z)}
+				if _, ok := s.Reach(c.at(p), present, seed); ok {
+					return &p
+				}
 			}
 		}
 	}
 	return nil
+}
+
+// creeper moves legal poses towards a goal that none meets.
+type creeper struct {
+	*Scene
+	goal   kinematics.Goal
+	random *rand.Rand
+}
+
+// accept wants a little room, which keeps a point acceptable from other starting poses.
+func (c *creeper) accept(q Joints) bool { return c.clearBy(q, 1) }
+
+func (c *creeper) at(p Vec) kinematics.Goal {
+	moved := c.goal
+	moved.Position = p
+	return moved
+}
+
+func (c *creeper) distance(q Joints) float64 { return c.Chain.Tool(q).P.Dist(c.goal.Position) }
+
+func (c *creeper) anyWay() Vec {
+	return Vec{X: c.random.NormFloat64(), Y: c.random.NormFloat64(), Z: c.random.NormFloat64()}
+}
+
+func (c *creeper) sort(poses []Joints) {
+	slices.SortStableFunc(poses, func(a, b Joints) int { return cmp.Compare(c.distance(a), c.distance(b)) })
+}
+
+func (c *creeper) creep(best Joints) Joints {
+	for step, misses := 32.0, 0; step > 0.2; {
+		here := c.Chain.Tool(best).P
+		// Straight on first, then more and more to the side, to slide along an edge.
+		way := c.goal.Position.Sub(here).Scale(1 / max(step, c.distance(best))).Add(c.anyWay().Scale(float64(misses) / 4))
+		q, ok := c.Chain.Track(c.at(here.Add(way.Scale(step/max(1, way.Len())))), best)
+		if ok && c.distance(q) < c.distance(best)-0.02 && c.accept(q) {
+			best, misses = q, 0
+		} else if misses++; misses > 24 {
+			step, misses = step/2, 0
+		}
+	}
+	return best
 }
 
 // Span returns the longest stretch of x, in whole millimetres, over which the tool

@@ -3,6 +3,7 @@ package motion
 import (
 	"context"
 	"math"
+	"slices"
 )
 
 // Request asks for a move.
@@ -16,6 +17,9 @@ type Request struct {
 // A straight line that takes this many times as long as it should is crawling
 // past a singularity, and an arc is looked for instead.
 const crawling = 3
+
+// The most poses that are tried for one point.
+const mostPoses = 3
 
 // Plan returns a checked path for r, or a [*Refusal]. An arm that starts outside
 // the rules first leaves slowly for a legal pose. A search for a way round ends
@@ -34,6 +38,18 @@ func (s *Scene) Plan(ctx context.Context, r Request) (*Path, error) {
 	}
 	r.From = path.To
 	rest, err := s.connect(ctx, r, goal)
+	// The pose nearest the present one may be walled off when another that meets
+	// the target is not, as when a joint would have to swing through the table.
+	for tried := []Joints{goal}; err != nil && !r.Line && r.Target.Pose == nil && len(tried) < mostPoses && ctx.Err() == nil; {
+		other, ok := s.Chain.Solve(r.Target.Goal, s.facing(s.Ready, goal), func(q Joints) bool {
+			return !slices.ContainsFunc(tried, func(t Joints) bool { return s.Sweep(t, q) < Length(s.Chain)/4 }) && s.Legal(q)
+		})
+		if !ok {
+			break
+		}
+		tried = append(tried, other)
+		rest, err = s.connect(ctx, r, other)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func (f *follow) step(l *loop, halt bool) (bool, error) {
 			return true, err
 		}
 	}
-	if f.still++; f.farthest(l, at, f.rested) > stillAngle {
+	if f.still++; l.farthest(at, f.rested) > stillAngle {
 		f.rested, f.still = at, 0
 	}
 	if f.failure != nil {
@@ -121,15 +121,15 @@ func (f *follow) begin(l *loop, at Joints) error {
 		}
 	}
 	f.calm = f.correction
-	if f.farthest(l, at, f.plan) > movedAngle {
+	if l.farthest(at, f.plan) > movedAngle {
 		return Errorf(NotReady, "the arm moved while the move was being planned; try again once it is still")
 	}
 	return nil
 }
 
 // farthest returns the most by which any joint differs between two poses.
-func (f *follow) farthest(l *loop, a, b Joints) (most float64) {
-	for j, joint := range l.joints() {
+func (r *Robot) farthest(a, b Joints) (most float64) {
+	for j, joint := range r.joints() {
 		most = max(most, math.Abs(a[j]-b[j])/motion.Unit(joint))
 	}
 	return most
@@ -138,7 +138,7 @@ func (f *follow) farthest(l *loop, a, b Joints) (most float64) {
 // correct learns the sag from the encoders, and notices a joint that is held back.
 func (f *follow) correct(l *loop, at, before Joints) {
 	f.expected = f.expected.Lerp(before, l.dt/(servoLag+l.dt/2))
-	if f.farthest(l, f.expected, at) < calmAngle {
+	if l.farthest(f.expected, at) < calmAngle {
 		f.calm = f.correction
 	}
 	worst, most := 0, 0.0
@@ -187,7 +187,7 @@ func (f *follow) finish(l *loop, at Joints, halted bool) bool {
 		return f.passing || f.ended > l.ticks(blindSettle)
 	}
 	chain := l.File.Model.Chain
-	mm, angle := chain.Tool(at).P.Dist(chain.Tool(f.plan).P), f.farthest(l, at, f.plan)
+	mm, angle := chain.Tool(at).P.Dist(chain.Tool(f.plan).P), l.farthest(at, f.plan)
 	still := f.still >= l.ticks(stillTime) && f.delivered(l)
 	// One step of a longer arm's encoders is more millimetres.
 	mm /= max(1, motion.Length(chain)/550)
@@ -220,7 +220,7 @@ func (f *follow) delivered(l *loop) bool {
 	for j := range l.n {
 		held[j] = l.now.joints[j].Goal
 	}
-	return f.farthest(l, held, f.goals) < stillAngle
+	return l.farthest(held, f.goals) < stillAngle
 }
 
 // write moves each goal towards want, by no more than the joint's speed allows.

@@ -2,6 +2,7 @@ package robot
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/robotnode/robotnode/hw/servo"
@@ -13,7 +14,7 @@ const (
 	warmC    = 55
 	hotC     = 60
 	tooHotC  = 65
-	sinkTime = 5 * time.Second
+	sinkTime = 10 * time.Second
 	// A single reading can be a damaged packet that passed its checksum.
 	tooHotFor = 100 * time.Millisecond
 )
@@ -74,7 +75,8 @@ func (s *sinker) watch(l *loop, hottest servo.State, powered bool) bool {
 	}
 	need := l.ticks(tooHotFor)
 	if s.hotTicks >= need && powered && s.strength == 0 {
-		s.strength = max(hottest.Strength, leastStrength)
+		// Torque that it is not using can go at once.
+		s.strength = max(min(hottest.Strength, 0.5+math.Abs(hottest.Load)), leastStrength)
 		return true
 	}
 	return s.hotTicks == need

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/robotnode/robotnode/hw/gripper"
+	"github.com/robotnode/robotnode/hw/servo"
 )
 
 const (
@@ -15,34 +16,39 @@ const (
 	// Torque is lowered over this time to let go, and ends below leastStrength.
 	letGoTime     = 1200 * time.Millisecond
 	leastStrength = 0.01
-	// No gripper needs longer than this.
-	gripTimeout = 6 * time.Second
+	// No gripper, and no joint that has sunk, needs longer than this.
+	gripTimeout, engageTimeout = 6 * time.Second, 6 * time.Second
 )
+
+// engaged reports whether a joint is at full strength, or has only the one.
+func engaged(s *servo.State) bool { return s.Powered && (s.Strength == 0 || s.Strength >= 1) }
 
 // engage brings every joint to full strength.
 type engage struct {
-	joint, wait int
+	ticks, wait int
 }
 
-func (e *engage) step(l *loop, halt bool) (bool, error) {
+func (e *engage) step(l *loop, halt bool) (done bool, err error) {
 	if e.wait--; halt || e.wait > 0 {
 		return halt, nil
 	}
-	for ; e.joint < l.n; e.joint++ {
-		if s := &l.now.joints[e.joint]; s.Powered && (s.Strength >= 1 || !l.traits.Feedback) {
+	done = true
+	for j := 0; j < l.n && e.wait <= 0; j++ {
+		if engaged(&l.now.joints[j]) {
 			continue
 		}
-		if err := l.Arm.Engage(e.joint, l.File.Model.Rest[e.joint]); err != nil {
+		if e.ticks > l.ticks(engageTimeout) {
+			return true, Errorf(Hardware, "%s does not take power", l.joints()[j].Name)
+		}
+		if err := l.Arm.Engage(j, l.File.Model.Rest[j]); err != nil {
 			return true, err
 		}
-		if e.wait = 1; !l.traits.Feedback {
+		if done = false; !l.traits.Feedback {
 			e.wait = l.ticks(startGap)
-			e.joint++
-			break
 		}
 	}
-	// Whatever was engaged is read back before the job ends.
-	return e.wait <= 0, nil
+	e.ticks++
+	return done, nil
 }
 
 // weaker returns the next strength on a way down that takes at most ticks. It

@@ -86,7 +86,7 @@ func (k Pick) plan(p *plan) *Error {
 		centre.Z = tool.Unapply(v.centre).Z
 		upright := kinematics.Frame{R: kinematics.About(Vec{Z: 1}, math.Atan2(tool.R.X.Y, tool.R.X.X)), P: tool.Apply(centre)}
 		box := motion.Box{Frame: tool.Relative(&upright), Half: Vec{X: width / 2, Y: width / 2, Z: height / 2}}
-		return &load{box, p.chain.Pitch(v.low)}
+		return &load{box, p.poseAt(v.low)}
 	}
 	p.load = object(width)
 	p.then(0, func() error {
@@ -153,8 +153,8 @@ func (k Place) plan(p *plan) *Error {
 		v.point.Z -= v.lifted
 	} else {
 		v.centre.Z += v.lifted + dropGap
-		if !math.IsNaN(held.pitch) {
-			v.pitch = held.pitch // which keeps the object upright
+		if held.upright != nil {
+			v.pitch, v.roll = held.upright.Pitch, held.upright.Roll
 		}
 		if below := p.File.Model.TableZ - v.point.Z; below > dropGap {
 			return Errorf(Collision, "cannot place at %s: that is below the table, which is at z=%s", motion.Point(v.point), motion.Number(p.File.Model.TableZ))

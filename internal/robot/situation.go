@@ -1,7 +1,6 @@
 package robot
 
 import (
-	"math"
 	"slices"
 
 	"github.com/robotnode/robotnode/hw/gripper"
@@ -34,8 +33,8 @@ type situation struct {
 // load is an object in the gripper.
 type load struct {
 	box motion.Box // in the tool's frame
-	// pitch is the tool's when the object was upright, or NaN if that is not known.
-	pitch float64
+	// upright is the pose in which it was picked, or nil if that is not known.
+	upright *Pose
 }
 
 // situation returns the robot as it is, or why it cannot act. A local release
@@ -52,10 +51,9 @@ func (r *Robot) situation(a *action) (situation, *Error) {
 	if name, tempC := r.hottest(s); tempC >= hotC {
 		now.hot, now.hotTempC = name, tempC
 	}
-	chain, trusted := r.File.Model.Chain, r.intended != nil
-	for j, joint := range r.joints() {
-		now.engaged = now.engaged && s.joints[j].Powered && (s.joints[j].Strength >= 1 || !r.traits.Feedback)
-		trusted = trusted && math.Abs(r.intended[j]-now.pose[j]) <= trustedAngle*motion.Unit(joint)
+	chain, trusted := r.File.Model.Chain, r.intended != nil && r.farthest(*r.intended, now.pose) <= trustedAngle
+	for j := range r.joints() {
+		now.engaged = now.engaged && engaged(&s.joints[j])
 	}
 	if trusted && now.engaged && r.traits.Feedback && chain.Tool(*r.intended).P.Dist(chain.Tool(now.pose).P) <= trustedMM {
 		now.pose = *r.intended
@@ -75,7 +73,7 @@ func (r *Robot) situation(a *action) (situation, *Error) {
 // guessLoad stands a ball in for an object of which only the width is known.
 func (r *Robot) guessLoad(width float64) *load {
 	centre := r.File.Gripper.Centre(width, width)
-	return &load{box: motion.Capsule(centre, centre, width/2), pitch: math.NaN()}
+	return &load{box: motion.Capsule(centre, centre, width/2)}
 }
 
 // narrowed is the arm's chain for one calibration.

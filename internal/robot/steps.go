@@ -167,6 +167,9 @@ func (p *plan) checkJaws(width float64) *Error {
 	return nil
 }
 
+// A limp arm with every joint this near to rest, in degrees, is folded.
+const foldedAngle = 20
+
 // Park folds the arm to rest, and lets go gently.
 type Park struct{}
 
@@ -176,8 +179,7 @@ func (Park) plan(p *plan) *Error {
 	}
 	// A limp arm that is already folded has nothing to gain from waking up.
 	scene := p.scene(&p.situation)
-	folded := min(scene.Sweep(p.pose, p.File.Parked), scene.Sweep(p.pose, scene.Rest)) < motion.Length(p.chain)/10
-	if p.engaged || !folded {
+	if p.engaged || min(p.farthest(p.pose, p.File.Parked), p.farthest(p.pose, scene.Rest)) > foldedAngle {
 		path, err := p.route(scene, p.pose, motion.To(scene.Clamp(scene.Rest)), TravelSpeed, false)
 		if err != nil {
 			return err.prefixed("cannot fold to rest: ")

@@ -22,6 +22,8 @@ const (
 	mostRaise, tipGap = 14.0, 1.5
 	// Between two sites the hand may dip this far below the lower end.
 	carryDip = 15.0
+	// Jaws that close along no more of a slope than this are level.
+	levelJaws = 0.1
 )
 
 // visit is the way down to a [Site] and up again, which a pick and a place share.
@@ -35,7 +37,7 @@ type visit struct {
 	centre Vec
 	lifted float64
 	grasp  Vec // the same centre, in the tool's frame
-	// The pitch to be nearest to, and the roll to have, unless that is NaN.
+	// The pitch to be nearest to, and the roll to have, unless that is NaN or a yaw is given.
 	pitch, roll float64
 	seed        Joints
 
@@ -139,8 +141,17 @@ func (v *visit) turned(scene *motion.Scene, goal kinematics.Goal) (q Joints, ok 
 	if joint < 0 {
 		return solve(math.NaN())
 	}
-	roll := v.seed[joint]
+	roll := v.roll
+	if math.IsNaN(roll) {
+		roll = v.seed[joint]
+	}
 	if q, ok = solve(roll); !ok || v.Yaw == nil {
+		// Tilted jaws meet an upright object squarely only if they close sideways.
+		if slope := math.Abs(scene.Chain.Tool(q).R.X.Z); ok && math.IsNaN(v.roll) && slope > levelJaws {
+			if level, ok := solve(roll + math.Copysign(math.Pi/2, v.pose[joint]-roll)); ok && math.Abs(scene.Chain.Tool(level).R.X.Z) < slope {
+				return level, true
+			}
+		}
 		return q, ok
 	}
 	// Jaws are the same either way round, so the yaw is met to within half a turn.
@@ -217,9 +228,13 @@ func (v *visit) approach(atTop func(), jawMM float64) *Error {
 			}
 		}
 	}
-	across, err := v.route(scene.Aloft(v.File.Hand(), carryDip, v.pose, v.high), v.pose, motion.To(v.high), v.Speed, false)
+	aloft := scene.Aloft(v.File.Hand(), carryDip, v.pose, v.high)
+	across, err := v.route(aloft, v.pose, motion.To(v.high), v.Speed, false)
 	if err != nil {
 		return v.refused(err)
+	}
+	if line, err := v.route(aloft, v.pose, motion.To(v.high), v.Speed, true); err == nil && line.Duration() < across.Duration() {
+		across = line
 	}
 	v.follow(across, true)
 	if err := v.checkJaws(jawMM); err != nil {
