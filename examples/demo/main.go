@@ -13,13 +13,17 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/term"
+
 	"github.com/robotnode/robotnode/daemon"
+	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/view"
 	"github.com/robotnode/robotnode/node/nodetest"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Stdout)
+	err := run(ctx, os.Stdout, term.IsTerminal(int(os.Stdout.Fd())))
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -27,7 +31,9 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, out io.Writer) error {
+// run performs the script. For a person who is watching, it also serves the live
+// view, until ctx ends.
+func run(ctx context.Context, out io.Writer, watched bool) error {
 	state, err := os.MkdirTemp("", "robotnode-demo-")
 	if err != nil {
 		return err
@@ -53,5 +59,23 @@ func run(ctx context.Context, out io.Writer) error {
 		return errors.Join(errors.New("the robot did not reach the gateway"), context.Cause(ctx))
 	}
 	fmt.Fprintf(out, "A mock SO-101 has joined a test gateway at %s.\n", address)
-	return perform(ctx, gateway, out)
+	if !watched {
+		return perform(ctx, gateway, out)
+	}
+
+	page, err := view.Listen("127.0.0.1:0", func() (*local.Client, error) { return local.Dial(state) })
+	if err != nil {
+		return err
+	}
+	parts.Go(func() { end(page.Serve(ctx)) })
+	fmt.Fprintf(out, "Watch it at %s\n", page.URL())
+	// The page's Stop fails the script, and should not take the page away with it.
+	if err = perform(ctx, gateway, out); ctx.Err() != nil {
+		return err
+	} else if err != nil {
+		fmt.Fprintf(out, "  ✗ %v\n", err)
+	}
+	fmt.Fprintf(out, "\nThe arm is now yours, at %s\nCtrl-C ends the demo.\n", page.URL())
+	<-ctx.Done()
+	return err
 }
