@@ -90,7 +90,7 @@ func Run(ctx context.Context, given Config, options Options) error {
 		return err
 	}
 	defer lock.Close()
-	for err == nil {
+	for own := options.Mock; err == nil; {
 		var i *instance
 		if i, err = build(settings, options); err != nil {
 			break
@@ -100,7 +100,8 @@ func Run(ctx context.Context, given Config, options Options) error {
 		}
 		before := settings.Arm
 		// A mock arm stays where it is, as a real one would.
-		if settings, err = given.Complete(); options.Mock == nil && settings.Arm == before {
+		options.Mock = own
+		if settings, err = given.Complete(); settings.Arm == before {
 			options.Mock = i.mock
 		}
 	}

@@ -44,6 +44,8 @@ type Config struct {
 
 	// Node has the gateway's address and credentials, and the node's name.
 	Node node.Options `ignored:"true"`
+
+	given *Config // as it was before it was completed
 }
 
 // Error is a fault in the settings, or in a file that they name, which starting
@@ -131,21 +133,28 @@ func DefaultStateDir() (string, error) {
 	return filepath.Join(home, ".local", "state", "robotnode"), nil
 }
 
-// Complete returns c with its defaults filled in, or an [*Error].
+// Complete returns c filled in with what is [Saved] and then the defaults, or an [*Error].
 func (c Config) Complete() (Config, error) {
-	if err := c.complete(); err != nil {
+	if err := c.complete(c.LoadSaved); err != nil {
 		return c, &Error{err}
 	}
 	return c, nil
 }
 
-func (c *Config) complete() (err error) {
+func (c *Config) complete(load func() (Saved, error)) (err error) {
+	c.given = new(*c)
 	if c.StateDir == "" {
 		if c.StateDir, err = DefaultStateDir(); err != nil {
 			return err
 		}
 	}
-	c.Hardware, c.Arm = strings.ToLower(cmp.Or(c.Hardware, Mock)), cmp.Or(c.Arm, "so101")
+	saved, err := load()
+	if err != nil {
+		return err
+	}
+	c.Hardware = strings.ToLower(cmp.Or(c.Hardware, Mock))
+	c.fill(saved)
+	c.Arm = cmp.Or(c.Arm, "so101")
 	c.Identity = cmp.Or(c.Identity, filepath.Join(c.StateDir, "device.json"))
 	c.Node.Name = cmp.Or(c.Node.Name, "physical-robot")
 	if c.Hardware != Mock && c.Hardware != Real {

@@ -1,8 +1,10 @@
 package rig
 
 import (
+	"fmt"
 	"path/filepath"
 
+	"github.com/robotnode/robotnode/hw/servo"
 	"github.com/robotnode/robotnode/hw/servo/feetech"
 	"github.com/robotnode/robotnode/hw/servo/pca9685"
 	"github.com/robotnode/robotnode/internal/armfile"
@@ -16,6 +18,10 @@ const calibrationVersion = 1
 type Calibration struct {
 	Version int                         `json:"version"`
 	Servos  map[string]ServoCalibration `json:"servos"`
+	// DirectionsChecked means that a person has seen which way each bus servo turns.
+	DirectionsChecked bool `json:"directions_checked,omitempty"`
+	// Unfinished means that a calibration was begun, and the arm must not move by it.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // ServoCalibration is that for one servo.
@@ -31,12 +37,45 @@ type ServoCalibration struct {
 
 // LoadCalibration reads the calibration in an arm's folder, if there is one.
 func LoadCalibration(folder string) (Calibration, error) {
-	c := Calibration{Version: calibrationVersion, Servos: map[string]ServoCalibration{}}
-	err := store.Load(filepath.Join(folder, "calibration.json"), calibrationVersion, &c)
+	c := NewCalibration()
+	err := store.Load(calibrationPath(folder), calibrationVersion, &c)
+	if c.Servos == nil {
+		c.Servos = map[string]ServoCalibration{}
+	}
 	return c, err
 }
 
-func (c Calibration) busServos(file *armfile.Arm) (servos []feetech.Servo) {
+// NewCalibration returns one in which nothing is known.
+func NewCalibration() Calibration {
+	return Calibration{Version: calibrationVersion, Servos: map[string]ServoCalibration{}}
+}
+
+// Save replaces the calibration in an arm's folder.
+func (c Calibration) Save(folder string) error { return store.Save(calibrationPath(folder), c) }
+
+func calibrationPath(folder string) string { return filepath.Join(folder, "calibration.json") }
+
+var errUnfinished = fmt.Errorf("%w: a calibration was begun and not finished; run `robotnode setup` to go on with it", servo.ErrUncalibrated)
+
+// guard keeps a bank out of use while its calibration is unfinished.
+func (c Calibration) guard(bank servo.Bank) servo.Bank {
+	if c.Unfinished {
+		return unfinished{bank}
+	}
+	return bank
+}
+
+type unfinished struct{ servo.Bank }
+
+func (u unfinished) Poll() error {
+	if err := u.Bank.Poll(); err != nil {
+		return err
+	}
+	return errUnfinished
+}
+
+// BusServos returns an arm file's bus servos, with this calibration.
+func (c Calibration) BusServos(file *armfile.Arm) (servos []feetech.Servo) {
 	for _, w := range file.Wiring {
 		own := c.Servos[w.Name]
 		servos = append(servos, feetech.Servo{
@@ -47,7 +86,8 @@ func (c Calibration) busServos(file *armfile.Arm) (servos []feetech.Servo) {
 	return servos
 }
 
-func (c Calibration) hobbyServos(file *armfile.Arm) (servos []pca9685.Servo) {
+// HobbyServos returns an arm file's hobby servos, with this calibration.
+func (c Calibration) HobbyServos(file *armfile.Arm) (servos []pca9685.Servo) {
 	for _, w := range file.Wiring {
 		s := pca9685.Servo{Name: w.Name, Channel: w.Channel, MinUS: w.MinUS, MaxUS: w.MaxUS}
 		for i, point := range w.Points {

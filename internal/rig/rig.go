@@ -83,6 +83,7 @@ func Open(w Wiring) (*Rig, error) {
 		if bank = r.bank(); bank == nil {
 			return nil, fmt.Errorf("ROBOT_ARM: the arm file of %s has no [servos], so it works only with ROBOT_HARDWARE=mock", file.Name)
 		}
+		bank = w.Calibration.guard(bank)
 	}
 	if r.Arm == nil {
 		r.Arm = arm.OnServos(bank, joints)
@@ -106,12 +107,12 @@ func (r *Rig) bank() servo.Bank {
 	w := &r.wiring
 	switch servos := w.File.Servos; servos.Kind {
 	case armfile.Feetech:
-		r.Feetech = feetech.New(feetech.Config{Open: r.portOpener(), Servos: w.Calibration.busServos(w.File)})
+		r.Feetech = feetech.New(feetech.Config{Open: r.portOpener(), Servos: w.Calibration.BusServos(w.File)})
 		r.closers = append(r.closers, r.Feetech)
 		return r.Feetech
 	case armfile.PCA9685:
 		bus := board.LazyI2C(w.Board, w.I2CBus)
-		config := pca9685.Config{Bus: bus, Address: servos.Address, OscillatorHz: servos.OscillatorHz, Servos: w.Calibration.hobbyServos(w.File)}
+		config := pca9685.Config{Bus: bus, Address: servos.Address, OscillatorHz: servos.OscillatorHz, Servos: w.Calibration.HobbyServos(w.File)}
 		if servos.OEPin != "" {
 			config.Enable = func() (board.Output, error) { return w.Board.Output(servos.OEPin) }
 		}
