@@ -105,7 +105,7 @@ var remedies = map[Cause]string{
 	NotPaired:   "Run `robotnode setup`, or set OPENCLAW_GATEWAY_URL and OPENCLAW_GATEWAY_TOKEN.",
 	Unreachable: "On the gateway's machine, `openclaw gateway status` shows whether and where it listens.",
 	Refused:     "Correct what is named, and restart the robot.",
-	Unapproved:  "`robotnode pair` prints what to type on the gateway.",
+	Unapproved:  "With the robot running, type on the gateway what `robotnode pair` prints.",
 }
 
 // Finding is the outcome of one check. Unless that is OK, it has a cause and a remedy.
