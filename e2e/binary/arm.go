@@ -66,3 +66,31 @@ func (a *Arm) Distance(x, y, z float64) float64 {
 	toolX, toolY, toolZ := a.Tool()
 	return math.Hypot(math.Hypot(toolX-x, toolY-y), toolZ-z)
 }
+
+// Holds reports whether an object is truly in the gripper.
+func (a *Arm) Holds() bool {
+	return slices.ContainsFunc(a.Objects(), func(o mock.Object) bool { return o.Held })
+}
+
+// AwaitMotion waits until the tool is 2 mm from where it is now.
+func (a *Arm) AwaitMotion(t testing.TB) {
+	t.Helper()
+	x, y, z := a.Tool()
+	Await(t, "the arm to move", func() bool { return a.Distance(x, y, z) > 2 })
+}
+
+// AwaitQuiet waits until a hundred polls in a row have come with no write, and
+// returns the events until then. Counting polls, and not time, keeps a busy
+// machine from passing for a still arm.
+func (a *Arm) AwaitQuiet(t testing.TB) []mock.Event {
+	t.Helper()
+	since := a.Bus.Traffic()
+	Await(t, "the writes to end", func() bool {
+		now := a.Bus.Traffic()
+		if now.Writes != since.Writes {
+			since = now
+		}
+		return now.SyncReads+now.Reads/len(a.Servos)-since.SyncReads-since.Reads/len(a.Servos) >= 100
+	})
+	return a.Take()
+}
