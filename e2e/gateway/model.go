@@ -108,14 +108,20 @@ func (t *Turn) next(body []byte) object {
 // Turn starts an agent turn in a new conversation. It needs [Options.Model].
 func (g *Gateway) Turn(calls ...ToolCall) *Turn {
 	g.t.Helper()
-	mark := "script-" + strings.ToLower(rand.Text())
-	t := &Turn{gateway: g, session: "agent:main:" + mark, calls: calls}
-	g.model.turns.Store(mark, t)
+	t, mark := g.script(calls)
 	var err error
 	t.answers, err = g.send(g.t.Context(), "agent", object{"message": "Follow " + mark, "sessionKey": t.session, "idempotencyKey": mark})
 	g.check(err)
 	g.check(receive(g.t.Context(), t.answers, nil))
 	return t
+}
+
+// script returns a turn that has not begun, and the mark by which the model knows it.
+func (g *Gateway) script(calls []ToolCall) (*Turn, string) {
+	mark := "script-" + strings.ToLower(rand.Text())
+	t := &Turn{gateway: g, session: "agent:main:" + mark, calls: calls}
+	g.model.turns.Store(mark, t)
+	return t, mark
 }
 
 // Wait waits for the turn to end, and returns each call's result as the model saw it.

@@ -32,6 +32,7 @@ func (e *Error) Error() string { return e.Code + ": " + e.Message }
 
 type frame struct {
 	ID      string
+	Event   string
 	Payload json.RawMessage
 	Error   *Error
 }
@@ -44,6 +45,7 @@ type operator struct {
 	mu      sync.Mutex
 	ws      *websocket.Conn
 	waiting map[string]chan frame
+	events  []frame // those of chats and approvals
 }
 
 func (o *operator) hangUp() {
@@ -70,6 +72,7 @@ func (o *operator) logIn(ws *websocket.Conn, token string) error {
 		Platform: "linux", Token: token, Nonce: challenge.Payload.Nonce, SignedAt: challenge.Payload.TS}
 	err := ws.WriteJSON(object{"type": "req", "id": "connect", "method": "connect", "params": object{
 		"minProtocol": 3, "maxProtocol": 4, "role": c.Role, "scopes": c.Scopes, "auth": object{"token": token},
+		"caps":   []string{"approvals"}, // the newest version asks for approval only of a client that says it can answer
 		"client": object{"id": c.ClientID, "mode": c.ClientMode, "version": "0", "platform": c.Platform}, "device": o.identity.Sign(c),
 	}})
 	var f frame
@@ -96,6 +99,9 @@ func (o *operator) readLoop(ws *websocket.Conn, waiting map[string]chan frame) {
 			}
 			o.mu.Unlock()
 			return
+		}
+		if f.Event == chatEvent || f.Event == approvalEvent {
+			o.events = append(o.events, f)
 		}
 		select {
 		case waiting[f.ID] <- f:
