@@ -86,15 +86,14 @@ func (g *gateway) status() node.Status {
 	return g.node.Status()
 }
 
-// report queues a fault for the agent, in place of any that is still waiting.
+// report queues a fault for the agent, or none for "", in place of any that is still waiting.
 func (g *gateway) report(fault string) {
 	select {
 	case <-g.faults:
 	default:
 	}
-	select {
-	case g.faults <- fault:
-	default:
+	if g.faults != nil && fault != "" {
+		g.faults <- fault
 	}
 }
 

@@ -54,9 +54,6 @@ func (c caller) state() StateReply {
 }
 
 func (c caller) teach(ctx context.Context, name string, taught <-chan struct{}) (PosesReply, error) {
-	if !c.Robot.Feedback() {
-		return PosesReply{}, robot.Errorf(robot.NotReady, "these servos cannot tell where a hand has put them; move the arm there, and use `robotnode remember`")
-	}
 	err := robot.CheckPoseName(name)
 	if err == nil {
 		err = c.Robot.Hold(ctx, "teaching by hand", func(ctx context.Context, h *robot.Hold) error {

@@ -34,11 +34,11 @@ func (s *Scene) line(room *corridor, r Request, goal Joints) (*Path, error) {
 	if !(path.length() > 0) || math.IsNaN(s.Sweep(Joints{}, path.d3)) {
 		return nil, refuse(Unreachable, "the tool is already there, with the arm bent another way%s", lineAdvice)
 	}
-	clear, in, ok := room.sweep(path)
+	roomy, in, ok := room.sweep(path)
 	if !ok {
 		return nil, refuse(Collision, "on the straight line there, at %s, %s%s", Point(in.tool), s.describe(in.contact), lineAdvice)
 	}
-	return &Path{From: r.From, To: path.end(), Way: Line, legs: s.legs(path, clear, r.Speed)}, nil
+	return &Path{From: r.From, To: path.end(), Way: Line, legs: s.legs(path, roomy, r.Speed)}, nil
 }
 
 // trace adds knots for the part of the line from a to b between shares t0 and t1.

@@ -93,13 +93,13 @@ func (s *Scene) through(room *corridor, poses []Joints, speed float64) *Path {
 			continue
 		}
 		even := straight(poses[i], to)
-		clear, _, ok := room.sweep(even)
+		roomy, _, ok := room.sweep(even)
 		if !ok {
 			return nil
 		}
 		// The same line, paced for speed, may have another parameter.
 		paced := s.arc(poses[i], to, speed)
-		path.legs = append(path.legs, s.legs(paced, span{paced.share(clear.from), paced.share(clear.to)}, speed)...)
+		path.legs = append(path.legs, s.legs(paced, span{paced.share(roomy.from), paced.share(roomy.to)}, speed)...)
 	}
 	return path
 }

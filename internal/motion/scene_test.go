@@ -69,7 +69,9 @@ func cases(full int) int {
 	return full
 }
 
-func point(x, y, z float64) motion.Target { return motion.Target{Goal: kinematics.At(vec{X: x, Y: y, Z: z})} }
+func point(x, y, z float64) motion.Target {
+	return motion.Target{Goal: kinematics.At(vec{X: x, Y: y, Z: z})}
+}
 
 // The poses are labelled by exact distances between the maker's meshes.
 func TestCollisionsAgreeWithTheMeshes(t *testing.T) {
@@ -85,7 +87,7 @@ func TestCollisionsAgreeWithTheMeshes(t *testing.T) {
 		t.Fatal(err)
 	}
 	file, _ := load(t, "so101")
-	var collisions, missed, clear, refused int
+	var collisions, missed, roomy, refused int
 	for _, c := range reference.Cases {
 		var q joints
 		copy(q[:], c.Q[:5])
@@ -96,13 +98,13 @@ func TestCollisionsAgreeWithTheMeshes(t *testing.T) {
 				missed++
 			}
 		case room > 15:
-			if clear++; !legal {
+			if roomy++; !legal {
 				refused++
 			}
 		}
 	}
-	t.Logf("missed %d of %d collisions; refused %d of %d poses over 15 mm clear", missed, collisions, refused, clear)
-	if collisions < 500 || clear < 500 || missed > 0 || refused*50 > clear {
+	t.Logf("missed %d of %d collisions; refused %d of %d poses over 15 mm clear", missed, collisions, refused, roomy)
+	if collisions < 500 || roomy < 500 || missed > 0 || refused*50 > roomy {
 		t.Fail()
 	}
 }

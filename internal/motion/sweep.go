@@ -74,8 +74,8 @@ type obstruction struct {
 //
 // No part moves faster than its lever allows, so a sample with room to spare
 // vouches for the curve up to the next, and nothing can slip between two.
-func (c *corridor) sweep(path *curve) (clear span, in obstruction, ok bool) {
-	clear = span{0, path.length()}
+func (c *corridor) sweep(path *curve) (roomy span, in obstruction, ok bool) {
+	roomy = span{0, path.length()}
 	for h := range hazards {
 		levers, rate := &c.lever, 0.0
 		if h == table {
@@ -106,9 +106,9 @@ func (c *corridor) sweep(path *curve) (clear span, in obstruction, ok bool) {
 			}
 			s = min(path.length(), s+max(leastStep, nearest.gap-floor)/rate)
 		}
-		clear = span{max(clear.from, longest.from), min(clear.to, longest.to)}
+		roomy = span{max(roomy.from, longest.from), min(roomy.to, longest.to)}
 	}
-	return clear, obstruction{}, true
+	return roomy, obstruction{}, true
 }
 
 // joins reports whether the straight line in joint space from a to b is clear.

@@ -97,20 +97,20 @@ func (s *Scene) whole(c *curve, speed, share float64) []leg {
 }
 
 // legs times c, going slowly outside the stretch that is clear of everything.
-func (s *Scene) legs(c *curve, clear span, speed float64) []leg {
+func (s *Scene) legs(c *curve, roomy span, speed float64) []leg {
 	fast := s.whole(c, speed, 1)
-	if clear == (span{0, c.length()}) {
+	if roomy == (span{0, c.length()}) {
 		return fast
 	}
 	slow := s.whole(c, min(speed, CloseSpeed), closeShare)
-	if clear.from >= clear.to {
+	if roomy.from >= roomy.to {
 		return slow
 	}
 	var mixed []leg
 	for _, l := range []leg{
-		{c, 0, clear.from, slow[0].limits},
-		{c, clear.from, clear.to, fast[0].limits},
-		{c, clear.to, c.length(), slow[0].limits},
+		{c, 0, roomy.from, slow[0].limits},
+		{c, roomy.from, roomy.to, fast[0].limits},
+		{c, roomy.to, c.length(), slow[0].limits},
 	} {
 		if l.from < l.to {
 			mixed = append(mixed, l)

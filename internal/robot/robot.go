@@ -53,7 +53,8 @@ type Config struct {
 	Sleep func(time.Duration)
 	// OnTick, if set, is told by the control loop how late each tick began.
 	OnTick func(late time.Duration)
-	// OnFault, if set, is told of each new fault or latch, away from the control loop.
+	// OnFault, if set, is told of each new fault or latch, and with "" that it has
+	// gone, away from the control loop.
 	OnFault func(text string)
 }
 
@@ -167,7 +168,7 @@ func (r *Robot) keepHouse(ctx context.Context, quit <-chan struct{}) {
 			default:
 				r.Log.Warn("the arm cannot move", "cause", status.Fault)
 			}
-			if status.Fault != reported && status.Fault != "" && r.OnFault != nil {
+			if status.Fault != reported && r.OnFault != nil {
 				r.OnFault(status.Fault)
 			}
 			reported = status.Fault

@@ -204,10 +204,18 @@ func (Park) plan(p *plan) *Error {
 type Limp struct{}
 
 func (Limp) plan(p *plan) *Error {
+	if !p.traits.Feedback {
+		return Errorf(NotReady, "these servos cannot tell where a hand has put them; move the arm there, and use `robotnode remember`")
+	}
 	p.engaged = false
 	p.then(letGoTime, func() error { return p.do(&letGo{strength: 1}) })
 	return nil
 }
+
+var (
+	_ Step = Stiffen{}
+	_ Step = Wait(0)
+)
 
 // Stiffen powers the arm where it is.
 type Stiffen struct{}
