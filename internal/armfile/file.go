@@ -183,6 +183,9 @@ func open(name string) (fs.File, error) {
 	if name, ok := builtin(name); ok {
 		return embedded.Open("arms/" + name + ".toml")
 	}
+	if strings.EqualFold(filepath.Ext(name), ".urdf") {
+		return nil, errors.New(`a URDF needs an arm file that names it: urdf = "...", base = "...", tip = "..."`)
+	}
 	file, err := os.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("no such file, and not a built-in arm (%s)", strings.Join(Builtins, ", "))
