@@ -9,7 +9,7 @@ SHELL_SCRIPTS = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$' .ci/run scripts/* packag
 
 export CGO_ENABLED := 0
 
-.PHONY: build install demo test test-arm lint e2e e2e-arm bench cross package deploy uninstall logs help
+.PHONY: build install demo test test-arm lint e2e e2e-arm bench soak cross package deploy uninstall logs help
 
 build: ## Build bin/robotnode
 	go build $(GO_BUILD_FLAGS) -o bin/robotnode ./cmd/robotnode
@@ -43,6 +43,9 @@ e2e-arm: ## Deploy to an emulated arm64 robot, and test the service there (needs
 
 bench: ## Measure the figures in docs/performance.md
 	scripts/bench.sh
+
+soak: ## Stress the real binary on a mock arm; DURATION=30m for longer, SEED=N to repeat
+	cd e2e/soak && go test -count=1 -v -timeout 0 -run Soak -duration $(or $(DURATION),2m) -seed $(or $(SEED),0)
 
 cross: ## Build every Linux binary, with checksums, in dist/
 	scripts/cross-build.sh
