@@ -47,8 +47,9 @@ var walls = map[string][]string{
 	"internal/local":      {"hw", "internal/robot", "internal/rig"},
 	"hw":                  {"node", "identity"},
 	// The mock shares no constants with the drivers that it tests.
-	"hw/mock":  {"hw/servo/feetech", "hw/servo/pca9685", "hw/sensors"},
-	"examples": {"internal"},
+	"hw/mock":               {"hw/servo/feetech", "hw/servo/pca9685", "hw/sensors"},
+	"examples/lamp":         {"hw", "internal"},
+	"examples/own-hardware": {"internal"},
 }
 
 func under(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }

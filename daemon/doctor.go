@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -78,24 +79,25 @@ func Examine(ctx context.Context, given Config, options Options) (report Report)
 	if given.Hardware == "" && (options.Bank != nil || options.Arm != nil || options.Board != nil) {
 		given.Hardware = config.Real
 	}
-	settings, err := given.Complete()
-	if err != nil {
-		report.Fail("settings", doctor.BadSettings, "%v", err)
+	failed := func(check string, cause doctor.Cause, err error) Report {
+		if _, disk := errors.AsType[*os.PathError](err); disk {
+			check, cause = "state", doctor.StateFolder
+		}
+		report.Fail(check, cause, "%v", err)
 		return report
 	}
+	settings, err := given.Complete()
+	if err != nil {
+		return failed("settings", doctor.BadSettings, err)
+	}
 	// What root made in another user's folder would lock that user's daemon out.
-	if folder := new(unix.Stat_t); unix.Stat(settings.StateDir, folder) == nil && int(folder.Uid) != os.Geteuid() && (os.Geteuid() == 0 || unix.Access(settings.StateDir, unix.W_OK) != nil) {
-		report.Fail("state", doctor.StateFolder, "%s belongs to the user with id %d", settings.StateDir, folder.Uid)
-		return report
+	if folder := new(unix.Stat_t); os.Geteuid() == 0 && unix.Stat(settings.StateDir, folder) == nil && folder.Uid != 0 {
+		return failed("state", doctor.StateFolder, fmt.Errorf("%s belongs to the user with id %d, and not to root", settings.StateDir, folder.Uid))
 	}
 	// While this is held, no daemon is using the port or the identity.
 	lock, err := lockFolder(settings.StateDir)
-	if _, unwritable := errors.AsType[*os.PathError](err); unwritable {
-		report.Fail("state", doctor.StateFolder, "%v", err)
-		return report
-	} else if err != nil {
-		report.Fail("daemon", doctor.NoSocket, "%v", err)
-		return report
+	if err != nil {
+		return failed("daemon", doctor.NoSocket, err)
 	}
 	defer lock.Close()
 	i, err := build(settings, options)

@@ -58,8 +58,10 @@ func (i *instance) tryGateway(ctx context.Context) node.Status {
 // logInOnce connects as the daemon would, so that a pairing request is the right
 // one, and hangs up at the first news. It carries out no command meanwhile.
 func (g *gateway) logInOnce(ctx context.Context) (status node.Status) {
-	ctx, hangUp := context.WithTimeout(ctx, loginTimeout)
+	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
+	// A deadline would reach the connection too, and look like the gateway's fault.
+	defer time.AfterFunc(loginTimeout, hangUp).Stop()
 	commands := slices.Clone(g.commands)
 	for n := range commands {
 		commands[n].Handler = func(context.Context, node.Call) (any, error) {

@@ -58,8 +58,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	json           bool
-	// folders has the state folder of each daemon that could be meant.
-	folders []string
+	folders        local.Folders // the daemons that could be meant
 }
 
 // usageError means that the program was called wrongly.
@@ -74,7 +73,7 @@ var negativeNumber = regexp.MustCompile(`^-[0-9.]`)
 
 // Main runs the command line, and returns its exit code.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return (&app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, folders: local.Folders()}).main(args)
+	return (&app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, folders: local.Meant()}).main(args)
 }
 
 func newParser(g *grammar, verbs []*verb, options ...kong.Option) *kong.Kong {
@@ -163,7 +162,7 @@ func (a *app) printJSON(v any) error {
 
 // call makes one call to the daemon, and prints its reply. Ctrl-C cancels it.
 func (a *app) call(command string, params any) error {
-	client, err := local.Find(a.folders...)
+	client, err := a.folders.Find()
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,9 @@ type word struct{ text, help string }
 // choices of its arguments.
 func verbWords(verb *kong.Node) (words []word) {
 	for _, flag := range slices.Concat(verb.AllFlags(true)...) {
-		words = append(words, word{"--" + flag.Name, flag.Help})
+		if words = append(words, word{"--" + flag.Name, flag.Help}); flag.Tag.Negatable != "" {
+			words = append(words, word{"--no-" + flag.Name, "Do not: " + flag.Help})
+		}
 	}
 	for _, argument := range verb.Positional {
 		for _, choice := range choices(argument) {

@@ -51,7 +51,7 @@ func (a *app) examine() doctor.Report {
 	service := unit.Installed() && (len(a.folders) == 1 || !slices.ContainsFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "ROBOT_") || strings.HasPrefix(entry, "OPENCLAW_GATEWAY_URL=")
 	}))
-	client, err := local.Find(a.folders...)
+	client, err := a.folders.Find()
 	if err == nil {
 		defer client.Close()
 		ctx, cancel := context.WithTimeout(a.ctx, doctorPatience)

@@ -37,7 +37,7 @@ func (c pairCmd) Run(a *app) error {
 // offer returns what the running robot offers, and the state of its link. If none
 // is running, it returns what one with these settings would offer.
 func (a *app) offer() (offer command.Offer, status node.Status, err error) {
-	client, err := local.Find(a.folders...)
+	client, err := a.folders.Find()
 	if err == nil {
 		defer client.Close()
 		err = errors.Join(client.Call(a.ctx, command.Offered, nil, &offer), client.Call(a.ctx, command.Gateway, nil, &status))

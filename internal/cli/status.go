@@ -16,7 +16,6 @@ import (
 
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/doctor"
-	"github.com/robotnode/robotnode/internal/local"
 )
 
 const watchEvery = 250 * time.Millisecond
@@ -26,7 +25,7 @@ type statusCmd struct {
 }
 
 func (c statusCmd) Run(a *app) error {
-	client, err := local.Find(a.folders...)
+	client, err := a.folders.Find()
 	if err != nil {
 		return err
 	}

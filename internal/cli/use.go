@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/robotnode/robotnode/internal/command"
-	"github.com/robotnode/robotnode/internal/local"
 )
 
 type callCmd struct {
@@ -32,7 +31,7 @@ type stopCmd struct {
 
 // Run stops every daemon that could be meant, and all at once: this is no time to ask which.
 func (c stopCmd) Run(a *app) error {
-	clients, err := local.DialAll(a.folders...)
+	clients, err := a.folders.DialAll()
 	var stops sync.WaitGroup
 	var mu sync.Mutex
 	for _, client := range clients {
@@ -65,7 +64,7 @@ type teachCmd struct {
 }
 
 func (c teachCmd) Run(a *app) error {
-	client, err := local.Find(a.folders...)
+	client, err := a.folders.Find()
 	if err != nil {
 		return err
 	}

@@ -67,9 +67,12 @@ func Dial(stateDir string) (*Client, error) {
 	return client, nil
 }
 
-// Folders returns the state folder of every daemon that the environment could
-// mean: the one that ROBOT_STATE_DIR names, or else the service's and the user's.
-func Folders() []string {
+// Folders is some daemons, by their state folders.
+type Folders []string
+
+// Meant returns every daemon that the environment could mean: the one that
+// ROBOT_STATE_DIR names, or else the service and the user's.
+func Meant() Folders {
 	if named := config.Clean(os.Getenv("ROBOT_STATE_DIR")); named != "" {
 		return []string{filepath.Clean(named)}
 	}
@@ -79,12 +82,14 @@ func Folders() []string {
 	return []string{ServiceStateDir}
 }
 
-// DialAll connects to each daemon that has one of the state folders, or with none
-// given, one of [Folders]. The result is by folder.
-func DialAll(folders ...string) (map[string]*Client, error) {
-	if len(folders) == 0 {
-		folders = Folders()
-	}
+// DialAll connects to every daemon that the environment could mean.
+func DialAll() (map[string]*Client, error) { return Meant().DialAll() }
+
+// Find connects to the one daemon that the environment means.
+func Find() (*Client, error) { return Meant().Find() }
+
+// DialAll connects to those that are running, and returns them by folder.
+func (folders Folders) DialAll() (map[string]*Client, error) {
 	clients, failure := map[string]*Client{}, error(nil)
 	for _, folder := range folders {
 		if client, err := Dial(folder); err == nil {
@@ -99,9 +104,9 @@ func DialAll(folders ...string) (map[string]*Client, error) {
 	return clients, nil
 }
 
-// Find is [DialAll] for a call that must mean one daemon.
-func Find(folders ...string) (*Client, error) {
-	clients, err := DialAll(folders...)
+// Find connects to the one that is running, and asks which if several are.
+func (folders Folders) Find() (*Client, error) {
+	clients, err := folders.DialAll()
 	if err != nil {
 		return nil, err
 	}
