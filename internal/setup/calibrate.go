@@ -16,8 +16,7 @@ import (
 
 const (
 	backupVersion  = 1
-	backupPrefix   = "calibration-until-"
-	backupTime     = "2006-01-02T15.04.05.000Z"
+	backupName     = "calibration-until-2006-01-02T15.04.05.000Z.json" // a layout for time
 	backupsOffered = 3
 )
 
@@ -58,7 +57,7 @@ func (f *flow) backUp(folder string, all []feetech.Facts) error {
 	for i, facts := range all {
 		b.Ranges[f.File.Wiring[i].Name] = facts.Range
 	}
-	path := filepath.Join(folder, backupPrefix+time.Now().UTC().Format(backupTime)+".json")
+	path := filepath.Join(folder, time.Now().UTC().Format(backupName))
 	if err := store.Save(path, b); err != nil {
 		return err
 	}
@@ -76,26 +75,30 @@ func (f *flow) begin(all []feetech.Facts) (rig.Calibration, error) {
 	return c, f.store(c)
 }
 
+// backups returns when each of the latest backups was made, the newest first.
+func (f *flow) backups() (times []time.Time) {
+	entries, _ := os.ReadDir(f.folder())
+	for _, entry := range slices.Backward(entries) {
+		if until, err := time.Parse(backupName, entry.Name()); err == nil && len(times) < backupsOffered {
+			times = append(times, until)
+		}
+	}
+	return times
+}
+
 // keepOrRedo asks what to do about a calibration that is there, and returns a
 // backup if one is to be restored.
 func (f *flow) keepOrRedo(state, keep string) (redo bool, restore *backup, err error) {
-	entries, err := os.ReadDir(f.folder())
-	if err != nil {
-		return false, nil, err
-	}
-	options, paths := []string{keep, "Calibrate again from the start"}, []string(nil)
-	for _, entry := range slices.Backward(entries) {
-		if until, err := time.Parse(backupPrefix+backupTime+".json", entry.Name()); err == nil && len(paths) < backupsOffered {
-			paths = append(paths, filepath.Join(f.folder(), entry.Name()))
-			options = append(options, "Go back to the one used until "+until.Local().Format(time.DateTime))
-		}
+	options, backups := []string{keep, "Calibrate again from the start"}, f.backups()
+	for _, until := range backups {
+		options = append(options, "Go back to the one used until "+until.Local().Format(time.DateTime))
 	}
 	choice, err := f.choose(state, 0, options...)
 	if err != nil || choice < 2 {
 		return choice == 1, nil, err
 	}
 	restore = &backup{Calibration: rig.NewCalibration()}
-	return false, restore, store.Load(paths[choice-2], backupVersion, restore)
+	return false, restore, store.Load(filepath.Join(f.folder(), backups[choice-2].Format(backupName)), backupVersion, restore)
 }
 
 var errUnfinished = errors.New("the calibration is unfinished, so the arm will not move; run `robotnode setup calibrate` to go on with it")

@@ -131,7 +131,7 @@ func (d *dialogue) watch(prompt string, sample func() (live string, err error)) 
 		if err != nil || answered {
 			return err
 		}
-		if n%samplesAFrame == 0 {
+		if n%samplesAFrame == 0 && live != "" {
 			select { // A slow terminal must not hold up the samples.
 			case d.screens <- Screen{Live: live}:
 			default:

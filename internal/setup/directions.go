@@ -143,6 +143,10 @@ func (f *flow) nudge(bank *feetech.Bank, j int) (backwards bool, err error) {
 	options := append(slices.Sorted(slices.Values([]string{rising, falling})), "I did not see: do it again")
 	for {
 		f.say("Moving %s.", chain.Joints[j].Name)
+		// So that it is not confused with the way back of the joint before.
+		if err := f.pause(time.Second); err != nil {
+			return false, err
+		}
 		if err := glide(start, start+nudgeAngle); err != nil {
 			return false, err
 		}

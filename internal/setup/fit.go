@@ -45,7 +45,7 @@ func fingertip(file *armfile.Arm) (tip kinematics.Vec) {
 // planMarks chooses marks near and far, with the hand steep and flat, since only
 // poses that differ can tell one joint's error from another's.
 func planMarks(file *armfile.Arm) (marks []mark) {
-	const clearMM, marginMM = 20, 15
+	const clearMM, marginMM = 20, 30
 	chain := file.Model.Chain
 	if !chain.HasPitch() {
 		return nil

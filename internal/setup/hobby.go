@@ -54,7 +54,7 @@ func (f *flow) calibrateHobby() error {
 	}
 	redo, restore := true, (*backup)(nil)
 	switch {
-	case len(c.Servos) == 0:
+	case len(c.Servos) == 0 && (!c.Unfinished || f.backups() == nil):
 	case c.Unfinished:
 		redo, restore, err = f.keepOrRedo(fmt.Sprintf("%d of the %d servos are calibrated.", len(c.Servos), len(f.File.Wiring)), "Go on with the rest")
 	default:
@@ -66,7 +66,7 @@ func (f *flow) calibrateHobby() error {
 		return err
 	}
 	if restore != nil {
-		if _, err := f.begin(nil); err != nil {
+		if err := f.backUp(f.folder(), nil); err != nil {
 			return err
 		}
 		return f.store(restore.Calibration)

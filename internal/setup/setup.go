@@ -8,6 +8,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -110,9 +111,14 @@ func (h Host) run(ctx context.Context, request Request, d dialogue) (Result, err
 			return Result{}, node.Errorf(node.CodeInvalidParams, "there is no step %.40q; the steps are %s", name, strings.Join(Steps, ", "))
 		}
 	}
+	var failure error
 	err := h.Robot.Hold(ctx, "set-up by a person at the robot", func(ctx context.Context, hold *robot.Hold) error {
 		f.ctx, f.hold = ctx, hold
 		err := f.takeSteps()
+		if ctx.Err() == nil {
+			// Hold would take the reload below for its cause.
+			failure, err = err, nil
+		}
 		// Whatever was saved must take effect, however the run ended, and before
 		// anybody else is given the arm.
 		if f.result.Reloading {
@@ -120,6 +126,7 @@ func (h Host) run(ctx context.Context, request Request, d dialogue) (Result, err
 		}
 		return err
 	})
+	err = cmp.Or(failure, err)
 	if refusal, ok := errors.AsType[*robot.Error](err); ok {
 		err = node.Errorf(string(refusal.Code), "%s", refusal.Message)
 	}
