@@ -102,7 +102,7 @@ install() {
 	fi
 	echo "Copying to $host"
 	upload=$(remote 'mktemp -d /tmp/robotnode.XXXXXX' </dev/null | tail -n 1)
-	COPYFILE_DISABLE=1 tar -C "$bundle" --no-xattrs -czf - usr settings | remote "tar -C $upload -xzmf -"
+	COPYFILE_DISABLE=1 tar -C "$bundle" --no-xattrs -czf - usr settings | remote "tar -C $upload -xzmpf -"
 	remote_terminal "$sudo sh $upload/usr/lib/robotnode/manage deploy $upload" || die "the deploy to $host failed"
 	echo "Next: ssh $host robotnode doctor   checks the hardware"
 	echo "      ssh $host robotnode pair     says what to type on the gateway"
@@ -110,7 +110,7 @@ install() {
 
 remove() {
 	remote_terminal "if [ -x /usr/lib/robotnode/manage ]; then $sudo /usr/lib/robotnode/manage $1;
-		else echo 'robotnode is not installed'; exit 1; fi"
+		else echo 'robotnode is not installed. Whatever an uninstall kept is in /etc/robotnode and /var/lib/robotnode.'; exit 1; fi"
 }
 
 logs() {

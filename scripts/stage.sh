@@ -27,9 +27,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 (cd "$source" && env -u GOOS -u GOARCH -u GOARM CGO_ENABLED=0 go build -trimpath -o "$scratch/robotnode" ./cmd/robotnode)
 completion() { # SHELL PATH
-	if "$scratch/robotnode" completion "$1" >"$scratch/$1" 2>/dev/null; then
-		put 644 "$scratch/$1" "$2"
-	fi
+	"$scratch/robotnode" completion "$1" >"$scratch/$1"
+	put 644 "$scratch/$1" "$2"
 }
 completion bash usr/share/bash-completion/completions/robotnode
 completion zsh usr/share/zsh/vendor-completions/_robotnode

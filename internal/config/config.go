@@ -16,6 +16,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/robotnode/robotnode/hw/board"
+	"github.com/robotnode/robotnode/internal/envfile"
 	"github.com/robotnode/robotnode/node"
 )
 
@@ -69,7 +70,10 @@ func Variables() (variables [][2]string) {
 // that names the variable.
 func FromEnv() (Config, error) {
 	var c Config
-	err := tidyEnvironment()
+	err := envfile.Load()
+	if err == nil {
+		err = tidyEnvironment()
+	}
 	if err == nil {
 		err = envconfig.Process("", &c)
 	}

@@ -103,5 +103,6 @@ func parseLine(line string, settings map[string]string) error {
 }
 
 func unreadable(r rune) bool {
-	return r == unicode.ReplacementChar || r != '\t' && !unicode.IsGraphic(r)
+	const joiner = '\u200d' // part of many emoji
+	return r == unicode.ReplacementChar || r != '\t' && r != joiner && !unicode.IsGraphic(r)
 }

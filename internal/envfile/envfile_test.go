@@ -58,7 +58,7 @@ func TestRefusalsNameTheCauseAndKeepTheSecret(t *testing.T) {
 
 func TestPasswordsAreKeptAsTyped(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		password := rapid.StringMatching(`[A-Z0-9a$#{}()=\\é]{0,12}z`).Draw(t, "password")
+		password := rapid.StringMatching(`[A-Z0-9a$#{}()=\\é🦾\x{200d}]{0,12}z`).Draw(t, "password")
 		quote := rapid.SampledFrom([]string{"", "'"}).Draw(t, "quote")
 		got, err := parse(strings.NewReader("OPENCLAW_GATEWAY_PASSWORD=" + quote + password + quote))
 		if err != nil || got["OPENCLAW_GATEWAY_PASSWORD"] != password {
