@@ -50,6 +50,8 @@ var faults = []struct {
 	{name: "two on one id", servos: only("shoulder_lift", func(c *mock.ServoConfig) { c.ID = 3 }), cause: SharedID, says: "id 3"},
 	{name: "all new from the box", servos: func(_ string, c *mock.ServoConfig) { c.ID, c.Fresh = 1, true }, cause: SharedID, says: "id 1"},
 	{name: "12 V on 7.4 V servos", inject: func(b *bench) { b.Bus.SetVolts(12) }, cause: Voltage, says: "12.0 V"},
+	{name: "12 V before calibration", servos: func(_ string, c *mock.ServoConfig) { c.Fresh = true }, inject: func(b *bench) { b.Bus.SetVolts(12) },
+		cause: Voltage, also: Uncalibrated, running: Uncalibrated},
 	{name: "sagging supply", inject: func(b *bench) { b.Bus.SetVolts(4.2) }, cause: Voltage, says: "too low"},
 	{name: "another model", inject: func(b *bench) { b.Servos[0].SetRegisters(3, 9, 11) }, cause: WrongModel, says: "shoulder_pan"},
 	{name: "wheel mode", inject: func(b *bench) { b.Servos[4].SetRegisters(33, 1) }, cause: WrongMode, says: "wrist_roll"},

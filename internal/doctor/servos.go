@@ -78,20 +78,19 @@ func (c *checkup) i2cBuses() {
 func (c *checkup) servos() {
 	if c.now.Fault != nil {
 		c.servoFault()
+		c.eachServo(c.askEach())
 		return
 	}
-	if c.lost >= noisyLosses {
+	switch {
+	case c.lost >= noisyLosses:
 		c.Warn("servos", NoisyBus, "%d transfers were lost or damaged in %v", c.lost, watchFor)
-	} else if c.Rig.PWM != nil {
+	case c.Rig.PWM != nil:
 		c.Pass("servos", "the PCA9685 answers at %#02x; hobby servos and their supply cannot be seen from it", c.File.Servos.Address)
-	} else {
+	default:
 		c.Pass("servos", "all %d answer", len(c.now.Servos))
 	}
 	if c.Rig.Arm.Traits().Feedback {
-		for i, state := range c.now.Servos {
-			c.servo(i, state)
-		}
-		c.supply()
+		c.eachServo(maps.Collect(slices.All(c.now.Servos)))
 	}
 	c.firmware()
 	if warnings := c.Calibration(); len(warnings) == 0 {
@@ -138,6 +137,45 @@ func (c *checkup) neighbours() string {
 	return "; that bus has " + strings.Join(chips, ", ")
 }
 
+// askEach reads the bus servos that do answer, when the driver will not take the arm
+// as a whole: a wrong supply must show before calibration too. It needs the port.
+func (c *checkup) askEach() map[int]servo.State {
+	cause := causeOf(c.now.Fault)
+	if c.Running || c.Rig.Feetech == nil || !slices.Contains([]Cause{ServoMissing, SharedID, WrongMode, WrongArm, Uncalibrated}, cause) {
+		return nil
+	}
+	_ = c.Rig.Feetech.Close()
+	ports, _ := c.Board.SerialPorts()
+	port, err := c.Board.Serial(cmp.Or(append([]string{c.Config.ServoPort}, ports...)...), feetech.Baud)
+	if err != nil {
+		c.Warn("supply", causeOf(err), "%v", err)
+		return nil
+	}
+	defer port.Close()
+	bus, states := feetech.NewBus(port), map[int]servo.State{}
+	for i, wiring := range c.File.Wiring {
+		if facts, err := bus.Facts(wiring.ID); err == nil && facts.Model == feetech.ModelSTS3215 {
+			states[i] = servo.State{Powered: facts.Powered, TempC: facts.TempC, Volts: facts.Volts, Alarms: facts.Alarms}
+		}
+	}
+	return states
+}
+
+// eachServo checks the servos that answer, by their places in the wiring, and their supply.
+func (c *checkup) eachServo(states map[int]servo.State) {
+	var volts []float64
+	var alarmed []string
+	for _, i := range slices.Sorted(maps.Keys(states)) {
+		c.servo(i, states[i])
+		if volts = append(volts, states[i].Volts); states[i].Alarms&servo.AlarmVoltage != 0 {
+			alarmed = append(alarmed, c.File.Wiring[i].Name)
+		}
+	}
+	if volts != nil {
+		c.supply(slices.Min(volts), alarmed)
+	}
+}
+
 func (c *checkup) servo(i int, s servo.State) {
 	wiring, joints := c.File.Wiring[i], c.File.Model.Chain.Joints
 	check, facts := "servo "+wiring.Name, fmt.Sprintf("%.0f °C, torque %s", s.TempC, map[bool]string{true: "on", false: "off"}[s.Powered])
@@ -160,14 +198,7 @@ func (c *checkup) servo(i int, s servo.State) {
 	}
 }
 
-func (c *checkup) supply() {
-	lowest := slices.MinFunc(c.now.Servos, func(a, b servo.State) int { return cmp.Compare(a.Volts, b.Volts) }).Volts
-	var alarmed []string
-	for i, s := range c.now.Servos {
-		if s.Alarms&servo.AlarmVoltage != 0 {
-			alarmed = append(alarmed, c.File.Wiring[i].Name)
-		}
-	}
+func (c *checkup) supply(lowest float64, alarmed []string) {
 	switch {
 	case alarmed != nil:
 		c.Fail("supply", Voltage, "%.1f V is outside the limits of %s", lowest, strings.Join(alarmed, ", "))

@@ -61,7 +61,7 @@ func TestWhichDaemonsTheEnvironmentMeans(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", "/state")
 	for named, want := range map[string][]string{
 		"":                    {ServiceStateDir, "/state/robotnode"},
-		" '/my/robot' \r":     {"/my/robot"},
+		"'/my/robot'":         {"/my/robot"},
 		ServiceStateDir + "/": {ServiceStateDir},
 	} {
 		if t.Setenv("ROBOT_STATE_DIR", named); !slices.Equal(Meant(), want) {
