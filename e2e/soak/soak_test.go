@@ -167,13 +167,18 @@ func (s *soak) recover(carry bool) {
 		return status.Success && status.Fault == nil && status.Gateway.State == node.StateConnected
 	})
 	insist := func(name, params string, before func()) {
-		// A busy machine can keep the mock silent for long enough to fail a move.
-		for range 5 {
+		// A busy machine can keep the mock from answering in time, which rightly fails a
+		// move. That is waited out, though not for ever.
+		for failures, start := 0, time.Now(); failures < 3 && time.Since(start) < 5*time.Minute; time.Sleep(time.Second) {
 			before()
-			if c := s.do(order{name: name, params: params, remote: true}); c.outcome == ok {
+			switch c := s.do(order{name: name, params: params, remote: true}); {
+			case c.outcome == ok:
 				return
+			case c.outcome == lost || c.outcome == unsent || strings.Contains(c.message, "answer"):
+				s.t.Logf("trying again after %.150s", c)
+			default:
+				failures++
 			}
-			time.Sleep(time.Second)
 		}
 		s.t.Fatalf("the robot did not recover:\n%s", story(s.round))
 	}
