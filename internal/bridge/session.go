@@ -88,11 +88,12 @@ func (s *session) read(r io.Reader) error {
 		if !allowance.AllowN(time.Now(), 1+len(line)/lineUnit) {
 			return fmt.Errorf("wrote over %d lines a second that answer no call", linesPerSecond)
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			err = s.serve(m)
-		} else if len(bytes.TrimSpace(line)) == 0 || warned {
+		case warned || len(bytes.TrimSpace(line)) == 0:
 			continue
-		} else {
+		default:
 			warned, err = true, fmt.Errorf("%w; print anything else to standard error", err)
 		}
 		if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/robotnode/robotnode/internal/command"
@@ -34,7 +33,7 @@ func (c pluginCmd) Run(a *app) error {
 		if declared.Name == command.Status {
 			opts.Chat.Verbs = append(opts.Chat.Verbs, plugin.Verb{Name: "status", Command: command.Status})
 		}
-		if !declared.ReadOnly && !slices.Contains([]string{command.Stop, command.Remember, "camera.snap"}, declared.Name) {
+		if !declared.ReadOnly && declared.Name != command.Stop && declared.Name != command.Remember {
 			opts.Approval = append(opts.Approval, declared.Name)
 		}
 	}

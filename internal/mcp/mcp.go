@@ -18,11 +18,7 @@ import (
 	"github.com/robotnode/robotnode/node"
 )
 
-const (
-	maxMessageBytes = 1 << 20
-	// The gateways' own command for a picture, which robot.look improves on.
-	snapCommand = "camera.snap"
-)
+const maxMessageBytes = 1 << 20
 
 // Server is an MCP server for one client.
 type Server struct {
@@ -53,7 +49,8 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		kinds:     map[string]kind{}, pending: map[jsonrpc.ID]*arrival{},
 	}
 	for _, declared := range offer.Commands {
-		if declared.Name != snapCommand {
+		// That one is for the gateway's own camera tool; a model has robot.look.
+		if declared.Name != command.Snap {
 			s.addTool(server, order, declared.Command(), offer.ToolPrefix)
 		}
 	}
