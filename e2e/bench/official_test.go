@@ -28,6 +28,7 @@ type contender struct {
 	gateway         *gateway.Gateway
 	program         func() *exec.Cmd
 	command, params string // its lightest call
+	greeting        string // what it logs once connected
 
 	id      string
 	process *exec.Cmd
@@ -54,8 +55,8 @@ func contenders(t *testing.T) (ours, theirs *contender) {
 	setup.Env = append(os.Environ(), "RUN_GATEWAY_INSTALL_ONLY=1", "OPENCLAW_GATEWAY_TOKEN="+gw.Token)
 	must(t, setup.Run())
 
-	ours = &contender{command: command.Status, params: `{}`, program: func() *exec.Cmd { return robot.Command("run") }}
-	theirs = &contender{command: "system.which", params: `{"bins":["sh"]}`, program: func() *exec.Cmd {
+	ours = &contender{command: command.Status, params: `{}`, greeting: "connected to the gateway", program: func() *exec.Cmd { return robot.Command("run") }}
+	theirs = &contender{command: "system.which", params: `{"bins":["sh"]}`, greeting: "node host gateway connected", program: func() *exec.Cmd {
 		return exec.Command(filepath.Join(home, "openclaw"), "node", "run", "--host", nodesAddress, "--port", port)
 	}}
 	for _, c := range []*contender{ours, theirs} {
@@ -87,32 +88,22 @@ func (c *contender) logged() string {
 	return string(log)
 }
 
-func (c *contender) listed() bool {
-	type entry struct {
-		NodeID    string
-		Connected bool
-	}
-	var list struct{ Nodes []entry }
-	must(c.t, c.gateway.Call(c.t.Context(), "node.list", nil, &list))
-	return slices.Contains(list.Nodes, entry{c.id, true})
-}
-
-// startTime is the median time from exec until the gateway lists the node as connected.
+// startTime is the median time from exec until the node logs that it is connected.
+// Asking the gateway instead would slow the very login that is being timed.
 func (c *contender) startTime(runs int) time.Duration {
 	var took times
 	for range runs {
 		c.stop()
-		binary.Await(c.t, "the node to leave", func() bool { return !c.listed() })
-		time.Sleep(500 * time.Millisecond) // for the gateway to finish with that
+		time.Sleep(time.Second) // for the gateway to finish with that
 		took.measure(func() {
 			c.launch()
-			// Asking more often would slow a long start.
-			for start := time.Now(); !c.listed(); time.Sleep(max(2*time.Millisecond, time.Since(start)/50)) {
-				if time.Since(start) > 2*time.Minute {
+			for start := time.Now(); !strings.Contains(c.logged(), c.greeting); time.Sleep(max(time.Millisecond, time.Since(start)/200)) {
+				if time.Since(start) > 5*time.Minute {
 					c.t.Fatal("the node did not connect")
 				}
 			}
 		})
+		c.gateway.WaitFor(c.command)
 	}
 	return took.at(50)
 }

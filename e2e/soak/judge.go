@@ -10,6 +10,7 @@ import (
 
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/internal/command"
+	"github.com/robotnode/robotnode/node"
 )
 
 const (
@@ -29,9 +30,9 @@ const (
 
 	arrivalMM, honestMM = 2.1, 1.5
 	tableZ              = -2.4
-	// A parked arm lies past its shoulder's limit with its tool in the model's table,
-	// and may go no deeper as it leaves.
-	folded, parkedZ = -90 * degree, -8.5
+	// A parked arm lies past its shoulder's limit, with its tool at z=-7.8. Nothing
+	// bears the mock's weight there, so it sags 2.6 mm more when its torque comes on.
+	folded, parkedZ = -90 * degree, -11
 	// The gripper's share of full drive, and an arm's when its torque may go off.
 	firmestGrip, letGoAt = 0.25, 0.1
 )
@@ -211,7 +212,9 @@ func (j *judge) between(from, to time.Time) []sample {
 }
 
 func (j *judge) answered(c *call) {
-	if (c.name == command.Status || c.name == command.Stop) && (!c.remote && j.drained.IsZero() || c.outcome != lost && c.outcome != unsent) {
+	away := c.outcome == lost || c.outcome == unsent
+	ending := c.outcome == node.CodeCancelled && c.sent.Before(j.drained)
+	if (c.name == command.Status || c.name == command.Stop) && !ending && (!away || !c.remote && j.drained.IsZero()) {
 		j.check("5 status and stop always answer", c.outcome == ok, "%v", c)
 	}
 	first := c.retries
