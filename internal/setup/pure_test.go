@@ -4,12 +4,13 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"net"
+	"net/netip"
+	"net/url"
 	"os"
 	"slices"
 	"testing"
 
-	"github.com/hashicorp/mdns"
+	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/robotnode/robotnode/hw/servo/feetech"
 	"github.com/robotnode/robotnode/internal/armfile"
@@ -136,16 +137,37 @@ func FuzzAnswers(f *testing.F) {
 	})
 }
 
+func announcement(t testing.TB, instance string, text ...string) []byte {
+	header := dnsmessage.ResourceHeader{Name: dnsmessage.MustNewName(instance), Class: dnsmessage.ClassINET}
+	packet, err := (&dnsmessage.Message{Additionals: []dnsmessage.Resource{
+		{Header: header, Body: &dnsmessage.SRVResource{Port: 443, Target: dnsmessage.MustNewName("elsewhere.local.")}},
+		{Header: header, Body: &dnsmessage.TXTResource{TXT: text}},
+	}}).Pack()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return packet
+}
+
+var announcer = netip.MustParseAddr("127.0.0.2")
+
 func TestAnnouncements(t *testing.T) {
-	entry := &mdns.ServiceEntry{
-		Name: "den._openclaw-gw._tcp.local.", AddrV4: net.IPv4(127, 0, 0, 2), Port: 443,
-		InfoFields: []string{"displayName=Den", "lanHost=elsewhere", "gatewayPort=1", "gatewayTls=1", "gatewayTlsSha256=ab"},
+	text := []string{"displayName=Den", "lanHost=elsewhere", "gatewayPort=1", "gatewayTls=1", "gatewayTlsSha256=ab"}
+	if found := readAnnouncements(announcement(t, "den._openclaw-gw._tcp.local.", text...), announcer); !slices.Equal(found, []announced{{"Den", "wss://127.0.0.2:443", "ab"}}) {
+		t.Errorf("got %+v", found)
 	}
-	if g, ok := readAnnouncement(entry); !ok || g != (announced{"Den", "wss://127.0.0.2:443", "ab"}) {
-		t.Errorf("got %+v", g)
-	}
-	entry.Name = "den._ipp._tcp.local."
-	if _, ok := readAnnouncement(entry); ok {
+	if found := readAnnouncements(announcement(t, "den._ipp._tcp.local.", text...), announcer); found != nil {
 		t.Error("a printer was taken for a gateway")
 	}
+}
+
+func FuzzAnnouncements(f *testing.F) {
+	f.Add(announcement(f, "den._openclaw-gw._tcp.local.", "gatewayTls=1"))
+	f.Fuzz(func(t *testing.T, packet []byte) {
+		for _, g := range readAnnouncements(packet, announcer) {
+			if u, err := url.Parse(g.url); err != nil || u.Hostname() != announcer.String() {
+				t.Errorf("the robot is pointed at %q", g.url)
+			}
+		}
+	})
 }
