@@ -45,9 +45,14 @@ type Jaws struct {
 	last    State // Open or Empty: what the latest request makes of idle jaws
 	phase   phase
 	target  float64
-	rested  float64       // where it last moved to
-	still   time.Duration // how long it has been there
+	freeAt  float64       // jaws without feedback have let go once they are this open
+	waited  time.Duration // since the goal last took a whole step
 	goal    [1]float64
+
+	seen    bool
+	rested  float64       // where they last moved to
+	still   time.Duration // how long they have been there
+	holding bool
 }
 
 type phase int
@@ -68,6 +73,18 @@ func NewJaws(bank servo.Bank, index int, gaps Gaps) *Jaws {
 // after a restart, and changes at once when an object slips out.
 func (j *Jaws) Read() (Status, error) {
 	s := j.bank.State(j.index)
+	if j.still = min(stillTime, j.still+j.period); !j.seen {
+		j.seen, j.rested, j.still = !s.Stale, s.Position, stillTime
+	} else if math.Abs(s.Position-j.rested) > stillAngle {
+		j.rested, j.still = s.Position, 0
+	}
+	// Jaws that are only trailing their goal have not stopped.
+	pushing := j.feedback && s.Powered && s.Position-s.Goal > heldOpen && math.Abs(s.Load) > leastPush
+	// What was gripped is still there while the jaws have not budged, however lightly they press.
+	unmoved := j.holding && s.Powered && j.still >= stillTime && s.Goal < s.Position
+	if j.holding = unmoved || pushing && (j.holding || j.still >= stillTime); j.holding && j.last == "" {
+		j.last = Empty
+	}
 	status := Status{State: j.last, WidthMM: j.gaps.Width(s.Position), Measured: j.feedback, Servo: s}
 	switch {
 	case !j.feedback && !s.Powered:
@@ -78,11 +95,11 @@ func (j *Jaws) Read() (Status, error) {
 		if status.State = Open; status.Laden {
 			status.State = Unknown
 		}
-	case s.Powered && s.Position-s.Goal > heldOpen && math.Abs(s.Load) > leastPush && j.last != Open:
-		status.State, status.Laden, j.last = Holding, true, Empty
+	case j.holding:
+		status.State, status.Laden = Holding, true
 	case status.WidthMM < closedMM:
 		status.State = Empty
-	case j.last == "" || !s.Powered:
+	case j.last == "":
 		status.State = Open
 	}
 	return status, nil
@@ -97,8 +114,8 @@ func (j *Jaws) Step() (bool, error) {
 		return false, j.start()
 	}
 	s := j.bank.State(j.index)
-	if j.still += j.period; math.Abs(s.Position-j.rested) > stillAngle {
-		j.rested, j.still = s.Position, 0
+	if j.waited += j.period; !j.request.Close && (j.feedback || s.Position >= j.freeAt-stillAngle) {
+		j.last = Open
 	}
 	want := j.target
 	if j.feedback && j.phase == travelling {
@@ -111,12 +128,12 @@ func (j *Jaws) Step() (bool, error) {
 	if left, step := want-s.Goal, JawSpeed*j.period.Seconds(); math.Abs(left) > stillAngle/4 {
 		j.goal[0] = s.Goal + max(-step, min(step, left))
 		if math.Abs(left) > step {
-			j.still = 0
+			j.waited = 0
 		}
 		return false, j.bank.Move(j.index, j.goal[:])
 	}
 	switch {
-	case j.still < stillTime:
+	case j.still < stillTime || j.waited < stillTime:
 		return false, nil
 	case j.phase == easing && !j.request.Close:
 		return false, ErrBlocked
@@ -132,7 +149,6 @@ func (j *Jaws) start() error {
 		return err
 	}
 	width, load := r.WidthMM, mostLoad
-	j.last = Open
 	if r.Close {
 		j.last, load = Empty, j.load()
 		if width -= blindSqueezeMM; j.feedback {
@@ -143,7 +159,10 @@ func (j *Jaws) start() error {
 	if s.Min < s.Max {
 		j.target = max(s.Min, min(s.Max, j.target))
 	}
-	j.phase, j.rested, j.still = travelling, s.Position, 0
+	if r.Close && s.Powered {
+		j.target = min(j.target, s.Goal) // A grab never loosens a grip.
+	}
+	j.phase, j.freeAt, j.waited = travelling, min(j.target, s.Position+lead), 0
 	// Full strength is half of full drive on a gripper that LeRobot set up. On any
 	// other, the load that is measured on contact corrects this.
 	return j.bank.Limit(j.index, 2*load)
@@ -168,7 +187,7 @@ func (j *Jaws) stopped(s servo.State) (done bool, err error) {
 	default:
 		return true, nil
 	}
-	j.phase, j.still = easing, 0
+	j.phase, j.waited = easing, 0
 	return false, err
 }
 

@@ -62,7 +62,8 @@ type KeepOut struct {
 }
 
 const frame = "Millimetres and degrees, from the arm's base: +x forward, +y left, +z up. " +
-	"A position is the tool's tip. pitch_deg is the tool's angle below horizontal, and 90 points straight down."
+	"A position is the tool's tip. pitch_deg is the tool's angle below horizontal, and 90 points straight down. " +
+	"An object's position is its centre. An arm whose state is holding is still and powered; the gripper's state says if it has something."
 
 func (c caller) describe(context.Context, node.Call, struct{}) (DescribeReply, error) {
 	file, chain := c.Robot.File, c.Robot.Scene().Chain

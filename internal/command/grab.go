@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"github.com/robotnode/robotnode/internal/kinematics"
 	"github.com/robotnode/robotnode/internal/robot"
@@ -89,11 +90,16 @@ func (c caller) pick(ctx context.Context, call node.Call, p pickParams) (ActionR
 
 func (p pickParams) step(c caller) (robot.Step, bool, error) {
 	pick := robot.Pick{Force: cmp.Or(p.Force, usualForce) / 100, WidthMM: p.WidthMM, HeightMM: *orZero(p.HeightMM)}
+	top, cube := pick.HeightMM, cmp.Or(p.WidthMM, usualHeight)
 	if p.Pixel != nil && p.HeightMM == nil {
-		pick.HeightMM = cmp.Or(p.WidthMM, usualHeight)
+		top = cube
 	}
 	var err error
-	if pick.Site, err = p.site(c, pick.HeightMM); err == nil && p.Pixel != nil {
+	if pick.Site, err = p.site(c, top); err == nil && p.Pixel != nil {
+		// A top that is a whole number of widths up is that of the highest cube of a stack.
+		if pick.HeightMM = top; top > 1.5*cube && math.Abs(math.Remainder(top, cube)) < cube/8 {
+			pick.HeightMM = cube
+		}
 		pick.Position.Z -= pick.HeightMM / 2
 	}
 	return pick, p.DryRun, err

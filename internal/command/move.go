@@ -2,6 +2,8 @@ package command
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"math"
 	"strings"
 
@@ -185,6 +187,11 @@ type StopReply struct {
 // written is a stop all the same.
 func (c caller) stop(_ context.Context, call node.Call) (any, error) {
 	p, badly := node.Decode[stopParams](call.Params)
+	if badly != nil {
+		var fields struct{ Latch json.RawMessage }
+		_ = json.Unmarshal(call.Params, &fields)
+		p, _ = node.Decode[stopParams](json.RawMessage(`{"latch":` + string(fields.Latch) + `}`))
+	}
 	reason := ""
 	if p.Latch {
 		reason = "a stop command asked for that"
@@ -192,8 +199,8 @@ func (c caller) stop(_ context.Context, call node.Call) (any, error) {
 	if err := c.Robot.Stop(call.Received, reason); err != nil {
 		return nil, err
 	}
-	if badly != nil {
-		return nil, invalid("the arm has stopped, but is not latched: %v", badly)
+	if e, ok := errors.AsType[*node.Error](badly); ok {
+		return nil, invalid("the arm has stopped (latched: %v), but %s", p.Latch, e.Message)
 	}
 	status := c.Robot.Status()
 	pose := c.pose(status.Pose)

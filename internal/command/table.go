@@ -93,13 +93,13 @@ func (c caller) table() []node.Command {
 		}, c.park),
 		node.Typed(node.Command{
 			Name: Pick, Label: "Pick an object up", Timeout: long,
-			Description: `Pick up the object whose centre is at {"x":200,"y":80,"z":10} in mm; or give pose, or pixel:{u,v} from robot_look. Add width_mm if known. Opens, descends, grips and lifts. ` +
-				`An object on the table has its centre at the table's z plus half its height. A miss is NOTHING_GRASPED, and leaves the arm lifted and open for another try.`,
+			Description: `Pick up the object whose centre is at {"x":200,"y":80,"z":10} in mm; or give pose; or pixel:{u,v} from robot_look with height_mm (its top). Add width_mm. Opens, grips and lifts. ` +
+				`An object on the table has its centre at table_z_mm plus half its height. A miss is NOTHING_GRASPED, and leaves the arm lifted and open for another try.`,
 		}, c.pick),
 		node.Typed(node.Command{
 			Name: Place, Label: "Put the held object down", Timeout: long,
-			Description: `Put the held object down on the surface at {"x":200,"y":-80,"z":0} in mm (z = top of the table or of a block); or give pose, or pixel:{u,v}. Carries, lowers, releases, lifts. ` +
-				`For a cup, give its centre and its floor; or, if it is under 90 mm wide, its rim, and the object drops in. Raise clearance_mm to pass over tall things.`,
+			Description: `Put the held object down at {"x":200,"y":-80,"z":0} in mm, where z is the surface: the table, a block's top, a wide cup's floor or a narrow cup's rim. Or give pose, or pixel:{u,v}. ` +
+				`It carries, lowers, releases and lifts. robot_describe gives table_z_mm. A cup is wide if it is 90 mm across or more. Raise clearance_mm to pass over tall things.`,
 		}, c.place),
 		node.Typed(node.Command{
 			Name: Remember, Label: "Name the present pose", Timeout: 5 * time.Second,
@@ -108,7 +108,7 @@ func (c caller) table() []node.Command {
 		node.Typed(node.Command{
 			Name: Sequence, Label: "Do several steps", Timeout: 2 * long,
 			Description: `Run up to 50 steps in one call: {"steps":[{"command":"robot.move","params":{"dz":20}},{"wait_ms":500}]}. Commands: robot.move, robot.grab, robot.pick, robot.place, robot.park. ` +
-				`All are checked before the first moves. It stops at the first failure and says which steps were done. Use it for a pick and a place, a wave or a drawing.`,
+				`All are checked before the first moves. It stops at the first failure and says which steps were done. A step's params are those of the tool of that name. Use it for a pick and a place, a wave or a drawing.`,
 		}, c.sequence),
 	}, c.lookCommands()...)
 }

@@ -61,6 +61,10 @@ func interruption(ctx context.Context) *Error {
 	return Errorf(Stopped, "stopped, because %v; nothing resumes by itself", cause)
 }
 
+func powerLost(name string) *Error {
+	return Errorf(Hardware, "%s lost its torque during the action, so the arm or its load may have fallen; have a person check the servo supply", name)
+}
+
 // latchedError does not name the command that clears a latch, which is for people.
 func latchedError(reason string) *Error {
 	return Errorf(Latched, "the stop is latched (%s); only a person at the robot can clear it, so ask one", reason)

@@ -22,8 +22,9 @@ const (
 	blockedAngle = 6.0
 	blockedTime  = 30 * time.Millisecond
 	slackLag     = 0.05
-	// While every joint is this near its plan, nothing is in the arm's way.
-	calmAngle = 0.5
+	// A correction that has grown by this much since its joint last answered to it is
+	// pushing against something, and no move ends with it.
+	pushAngle = 0.5
 	// An arm this far from where a plan starts was moved while it was being made.
 	movedAngle = 5.0
 
@@ -53,20 +54,25 @@ type follow struct {
 	plan       Joints // where the arm should be
 	expected   Joints // and would be, but for sag, given the servos' lag
 	correction Joints
-	calm       Joints // the correction when all was last well
+	calm       Joints // each correction when its joint last moved, or was where it should be
+	calmAt     Joints // and where that was
 	goals      Joints
 	rested     Joints // the pose when it last moved
 	still      int    // ticks since then
 	ended      int    // ticks since the plan ended
 	behind     int    // ticks for which a joint has been behind
-	// failure is set once the arm is blocked, while the goals ease back to eased.
-	failure *Error
+	laden      bool   // the jaws were gripping when it began
+	// While easing, the goals go back to eased. The job then ends with failure.
+	easing  bool
 	eased   Joints
+	failure *Error
 }
 
 func (f *follow) step(l *loop, halt bool) (bool, error) {
-	if l.now.powered < l.n {
-		return true, f.powerLost(l)
+	for j := range l.n {
+		if !l.now.joints[j].Powered {
+			return true, powerLost(l.joints()[j].Name)
+		}
 	}
 	at := l.now.pose(l.n)
 	if !f.begun {
@@ -77,9 +83,13 @@ func (f *follow) step(l *loop, halt bool) (bool, error) {
 	if f.still++; l.farthest(at, f.rested) > stillAngle {
 		f.rested, f.still = at, 0
 	}
-	if f.failure != nil {
+	if f.easing {
 		return f.ease(l)
 	}
+	if f.laden && !l.now.grip.Servo.Powered && f.failure == nil {
+		f.failure = powerLost("the gripper")
+	}
+	halt = halt || f.failure != nil
 	if l.paused > longPause*l.traits.Period && f.plan != f.path.From {
 		f.cursor.Restart()
 	}
@@ -87,8 +97,12 @@ func (f *follow) step(l *loop, halt bool) (bool, error) {
 		f.cursor.Brake()
 	}
 	if f.cursor.Done() {
-		if done := f.finish(l, at, halt); done || f.failure != nil {
-			return done, nil
+		if f.finish(l, at, halt) {
+			if !f.easing && l.farthest(f.correction, f.calm) < pushAngle {
+				return true, f.outcome()
+			}
+			f.letUp(l, at)
+			return false, nil
 		}
 	}
 	before := f.plan
@@ -103,12 +117,11 @@ func (f *follow) step(l *loop, halt bool) (bool, error) {
 	return false, f.write(l, want)
 }
 
-func (f *follow) powerLost(l *loop) *Error {
-	j := 0
-	for l.now.joints[j].Powered {
-		j++
+func (f *follow) outcome() error {
+	if f.failure != nil {
+		return f.failure
 	}
-	return Errorf(Hardware, "%s lost its torque in mid-move, so the arm may have fallen; have a person check the servo supply", l.joints()[j].Name)
+	return nil
 }
 
 func (f *follow) begin(l *loop, at Joints) error {
@@ -120,7 +133,7 @@ func (f *follow) begin(l *loop, at Joints) error {
 			f.correction[j] = f.goals[j] - f.plan[j]
 		}
 	}
-	f.calm = f.correction
+	f.calm, f.calmAt, f.laden = f.correction, at, l.now.grip.Laden && l.now.grip.Servo.Powered
 	if l.farthest(at, f.plan) > movedAngle {
 		return Errorf(NotReady, "the arm moved while the move was being planned; try again once it is still")
 	}
@@ -138,13 +151,13 @@ func (r *Robot) farthest(a, b Joints) (most float64) {
 // correct learns the sag from the encoders, and notices a joint that is held back.
 func (f *follow) correct(l *loop, at, before Joints) {
 	f.expected = f.expected.Lerp(before, l.dt/(servoLag+l.dt/2))
-	if l.farthest(f.expected, at) < calmAngle {
-		f.calm = f.correction
-	}
 	worst, most := 0, 0.0
 	for j, joint := range l.joints() {
 		unit := motion.Unit(joint)
 		miss := f.expected[j] - at[j]
+		if math.Abs(miss) <= leftAlone*unit || math.Abs(at[j]-f.calmAt[j]) > stillAngle*unit {
+			f.calm[j], f.calmAt[j] = f.correction[j], at[j]
+		}
 		if math.Abs(miss) > leftAlone*unit {
 			f.correction[j] += correctionGain * l.dt * miss
 		}
@@ -166,16 +179,20 @@ func (f *follow) block(l *loop, at Joints, joint int) {
 	name, unit := l.joints()[joint].Name, motion.Unit(l.joints()[joint])
 	f.failure = Errorf(Blocked, "%s is held back at %s when it should be at %s, so something is in the way or too heavy; the arm has stopped pushing",
 		name, motion.Number(at[joint]/unit), motion.Number(f.plan[joint]/unit))
+	f.letUp(l, at)
+}
+
+// letUp starts taking the push out of the goals, and keeps the sag in them.
+func (f *follow) letUp(l *loop, at Joints) {
 	for j := range l.n {
 		f.eased[j] = l.inRange(j, at[j]+f.calm[j])
 	}
-	f.ended = 0
+	f.easing, f.ended = true, 0
 }
 
-// ease takes the push out of the goals, and keeps the sag in them.
 func (f *follow) ease(l *loop) (bool, error) {
 	if f.ended++; f.ended > l.ticks(settleTime) || f.goals == f.eased && f.delivered(l) && f.still >= l.ticks(stillTime) {
-		return true, f.failure
+		return true, f.outcome()
 	}
 	return false, f.write(l, f.eased)
 }
@@ -210,7 +227,7 @@ func (f *follow) finish(l *loop, at Joints, halted bool) bool {
 		}
 	}
 	f.block(l, at, worst)
-	return false
+	return true
 }
 
 // delivered reports whether the servos hold the goals last written, which nothing

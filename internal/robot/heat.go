@@ -1,11 +1,10 @@
 package robot
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
-
-	"github.com/robotnode/robotnode/hw/servo"
 )
 
 // The temperatures at which a servo is warned of, takes only the actions that
@@ -39,53 +38,46 @@ type heatGuard struct {
 
 type sinker struct {
 	hotTicks int
-	strength float64 // above 0 while it is being lowered
+	ramp     ramp // its strength is above 0 while it is being lowered
 }
 
-// cool does a tick's work, and reports whether anything is being lowered.
+// cool does a tick's work, and reports whether anything is being lowered. It goes
+// on during a fault, since the servos that still answer may still be holding.
 func (h *heatGuard) cool(l *loop) bool {
-	if l.now.fault != nil {
-		return false
-	}
-	for j, joint := range l.now.joints[:l.n] {
-		if joint.TempC >= tooHotC || j == l.n-1 {
-			if h.arm.watch(l, joint, l.now.powered > 0) {
-				h.tripped = fmt.Sprintf("%s reached %.0f °C", l.joints()[j].Name, joint.TempC)
-			}
-			break
+	hottest, load, strength := 0, 0.0, 0.0
+	for j := range l.n {
+		s := &l.now.joints[j]
+		if load, strength = max(load, math.Abs(s.Load)), max(strength, s.Strength); s.TempC > l.now.joints[hottest].TempC {
+			hottest = j
 		}
 	}
-	if jaws := l.now.grip.Servo; h.gripper.watch(l, jaws, jaws.Powered) {
+	// Torque that no joint is using can go at once.
+	if tempC := l.now.joints[hottest].TempC; h.arm.watch(l, tempC, l.now.powered > 0, min(cmp.Or(strength, 1), 0.5+load)) {
+		h.tripped = fmt.Sprintf("%s reached %.0f °C", l.joints()[hottest].Name, tempC)
+	}
+	if jaws := &l.now.grip.Servo; h.gripper.watch(l, jaws.TempC, jaws.Powered, cmp.Or(jaws.Strength, 1)) {
 		h.tripped = fmt.Sprintf("the gripper reached %.0f °C", jaws.TempC)
 	}
 	// A failed write is made good by the next tick's, or by tripping again.
-	if h.arm.lower(l) {
-		_ = l.Arm.Weaken(h.arm.strength)
+	if h.arm.ramp.strength > 0 {
+		_ = l.Arm.Weaken(h.arm.ramp.lower())
 	}
-	if h.gripper.lower(l) {
-		_ = l.Gripper.Weaken(h.gripper.strength)
+	if h.gripper.ramp.strength > 0 {
+		_ = l.Gripper.Weaken(h.gripper.ramp.lower())
 	}
-	return h.arm.strength > 0 || h.gripper.strength > 0
+	return h.arm.ramp.strength > 0 || h.gripper.ramp.strength > 0
 }
 
-// watch reports whether a servo has just been found too hot.
-func (s *sinker) watch(l *loop, hottest servo.State, powered bool) bool {
-	if s.hotTicks++; hottest.TempC < tooHotC {
+// watch reports whether a servo has just been found too hot, and then starts
+// lowering the torque from a strength.
+func (s *sinker) watch(l *loop, tempC float64, powered bool, strength float64) bool {
+	if s.hotTicks++; tempC < tooHotC {
 		s.hotTicks = 0
 	}
 	need := l.ticks(tooHotFor)
-	if s.hotTicks >= need && powered && s.strength == 0 {
-		// Torque that it is not using can go at once.
-		s.strength = max(min(hottest.Strength, 0.5+math.Abs(hottest.Load)), leastStrength)
+	if s.hotTicks >= need && powered && s.ramp.strength == 0 {
+		s.ramp = ramp{strength: strength, over: sinkTime}
 		return true
 	}
 	return s.hotTicks == need
-}
-
-func (s *sinker) lower(l *loop) bool {
-	if s.strength == 0 {
-		return false
-	}
-	s.strength = weaker(s.strength, l.ticks(sinkTime))
-	return true
 }

@@ -51,35 +51,56 @@ func (e *engage) step(l *loop, halt bool) (done bool, err error) {
 	return done, nil
 }
 
-// weaker returns the next strength on a way down that takes at most ticks. It
+// ramp lowers a strength from 1 to nothing over a time, however slow the bus. It
 // falls by a steady ratio, because an arm gives way only near the bottom.
-func weaker(strength float64, ticks int) float64 {
-	if strength *= math.Pow(leastStrength, 1/float64(ticks)); strength < leastStrength {
-		return 0
-	}
-	return strength
+type ramp struct {
+	strength float64
+	over     time.Duration
+	lowered  time.Time
 }
 
-// letGo lowers the torque of the arm, and of the gripper if asked, to nothing.
+func (r *ramp) lower() float64 {
+	now := time.Now()
+	if !r.lowered.IsZero() {
+		// A starved loop must not drop the arm in one step.
+		r.strength *= math.Pow(leastStrength, min(0.1, float64(now.Sub(r.lowered))/float64(r.over)))
+	}
+	if r.lowered = now; r.strength < leastStrength {
+		r.strength = 0
+	}
+	return r.strength
+}
+
+// letGo lowers the arm's torque to nothing, and then the gripper's if asked. If it
+// is halted on the way, the arm takes hold again where it is.
 type letGo struct {
-	strength float64
-	gripper  bool
+	ramp
+	gripper bool
+	regain  engage
+}
+
+func newLetGo(gripper bool) *letGo {
+	return &letGo{ramp: ramp{strength: 1, over: letGoTime}, gripper: gripper}
 }
 
 func (g *letGo) step(l *loop, halt bool) (bool, error) {
-	if halt || g.strength == 0 {
+	switch s := &l.now; {
+	case g.strength == 0 || halt && (s.powered < l.n || s.sinking || s.fault != nil):
 		return true, nil
-	}
-	if g.strength = weaker(g.strength, l.ticks(letGoTime)); !l.traits.Feedback || l.now.powered == 0 && l.now.fault == nil {
+	case halt && s.stale:
+		return false, nil
+	case halt:
+		return g.regain.step(l, false)
+	case !l.traits.Feedback || s.powered == 0 && s.fault == nil:
 		g.strength = 0
 	}
-	err := l.Arm.Weaken(g.strength)
-	if g.gripper && l.Gripper != nil {
-		err = errors.Join(err, l.Gripper.Weaken(g.strength))
-	}
 	// One servo that does not answer must not leave the others half let go.
+	err := l.Arm.Weaken(g.lower())
 	if g.strength > 0 {
 		return false, nil
+	}
+	if g.gripper && l.Gripper != nil {
+		err = errors.Join(err, l.Gripper.Weaken(0))
 	}
 	return err != nil, err
 }

@@ -22,6 +22,8 @@ type reading struct {
 	stale           bool // a servo missed this tick's read
 	sinking         bool // the torque of an overheated arm is being lowered
 	busErrors       uint64
+	// lag is by what share ticks have lately been longer than their period, as on a slow bus.
+	lag float64
 }
 
 var errStarting = errors.New("the robot is starting")
@@ -93,8 +95,12 @@ func (l *loop) run(ctx context.Context) {
 			l.OnTick(late)
 		}
 		// Missed ticks are dropped, never made up for.
-		if late > period/4 {
-			due = due.Add(late)
+		if late <= period/4 {
+			late = 0
+		}
+		due = due.Add(late)
+		if l.now.fault == nil {
+			l.now.lag += (min(2, float64(late)/float64(period)) - l.now.lag) / 50
 		}
 		l.tick()
 	}

@@ -123,7 +123,7 @@ func (p *plan) missed(v *visit, opening float64, retreat *motion.Path) error {
 	if err := p.followNow(retreat, false); err != nil {
 		return err
 	}
-	return Errorf(NothingGrasped, "the jaws closed on nothing at %s; they are open again and the arm is lifted. Check where the object is, then pick again", motion.Point(v.point))
+	return Errorf(NothingGrasped, "the jaws closed on nothing at %s; they are open again and the arm is lifted. Find where the object is (with robot.look, if there is a camera), then pick again", motion.Point(v.point))
 }
 
 func (p *plan) stillHeld(when string) error {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/robotnode/robotnode/hw/gripper"
+	"github.com/robotnode/robotnode/hw/servo"
 	"github.com/robotnode/robotnode/internal/armfile"
 	"github.com/robotnode/robotnode/internal/motion"
 )
@@ -74,6 +76,12 @@ func (p *plan) execute() *Error {
 		}
 	}
 	status := p.Status()
+	// A step that writes no goals would not notice, and the next must not power the arm again.
+	if j := slices.IndexFunc(status.Servos, func(s servo.State) bool { return !s.Powered }); p.engaged && j >= 0 {
+		return powerLost(p.joints()[j].Name)
+	} else if p.engaged && status.Cause != nil {
+		return asError(status.Cause)
+	}
 	if status.Pose != nil {
 		p.outcome.ErrorMM = status.Pose.Position.Dist(p.outcome.Pose.Position)
 		p.outcome.Pose = *status.Pose
@@ -146,10 +154,11 @@ func (p *plan) setAway(away bool) error {
 // follow adds a path. At the end of one that is passing, the arm need not settle.
 func (p *plan) follow(path *motion.Path, passing bool) {
 	p.engage()
-	takes := path.Duration() + settleAllowance
+	takes := settleAllowance
 	if passing {
-		takes = path.Duration() + passAllowance
+		takes = passAllowance
 	}
+	takes += time.Duration(float64(path.Duration()) * (1 + p.lag))
 	p.pose, p.moves = path.To, true
 	p.outcome.Way, p.outcome.Paths = path.Way, append(p.outcome.Paths, path)
 	p.then(takes, func() error { return p.followNow(path, passing) })
@@ -166,7 +175,7 @@ func (p *plan) followNow(path *motion.Path, passing bool) error {
 		p.intended = &f.plan
 	}
 	p.mu.Unlock()
-	if f.failure != nil && errors.Is(err, f.failure) {
+	if f.failure != nil && f.failure.Code == Blocked && errors.Is(err, f.failure) {
 		return p.countBlocked(f.failure)
 	}
 	return err

@@ -179,9 +179,10 @@ func (r *Robot) keepHouse(ctx context.Context, quit <-chan struct{}) {
 func (r *Robot) idleTooLong() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.stateLocked() != StateHolding || r.current != nil || r.seen.grip.Laden || time.Since(r.idleSince) < r.IdlePark {
+	idle := r.stateLocked() == StateHolding && r.current == nil && !r.seen.grip.Laden
+	if idle && time.Since(r.idleSince) < r.IdlePark {
 		return false
 	}
 	r.idleSince = time.Now()
-	return true
+	return idle
 }

@@ -28,6 +28,7 @@ type situation struct {
 	// hot names a servo that is too hot for most steps.
 	hot      string
 	hotTempC float64
+	lag      float64 // as in a reading
 }
 
 // load is an object in the gripper.
@@ -46,7 +47,7 @@ func (r *Robot) situation(a *action) (situation, *Error) {
 	if err := r.unreadyLocked(); err != nil && (!a.whileLatched || s.fault != nil || !r.traits.Feedback && !s.grip.Servo.Powered && !s.grip.Laden) {
 		return situation{}, err
 	}
-	now := situation{engaged: true, grip: s.grip}
+	now := situation{engaged: true, grip: s.grip, lag: s.lag}
 	now.pose, _ = r.poseLocked()
 	if name, tempC := r.hottest(s); tempC >= hotC {
 		now.hot, now.hotTempC = name, tempC

@@ -70,7 +70,7 @@ func (r *Robot) Status() Status {
 	r.mu.Unlock()
 
 	switch {
-	case status.Latch != "" && unready != nil:
+	case status.Latch != "" && unready != nil && unready != errPulsesOff:
 		status.Fault = latchedError(status.Latch).Message + "; also, " + unready.Message
 	case status.Latch != "":
 		status.Fault = latchedError(status.Latch).Message

@@ -188,13 +188,15 @@ func (Park) plan(p *plan) *Error {
 	}
 	p.engaged = false
 	p.then(letGoTime, func() error {
-		if err := p.do(&letGo{strength: 1, gripper: true}); err != nil || p.traits.Feedback {
+		if err := p.do(newLetGo(true)); err != nil || p.traits.Feedback {
 			return err
 		}
 		return p.setAway(false)
 	})
 	if !p.traits.Feedback {
 		p.note("pulses off; some servos go on holding")
+	} else {
+		p.note("the motors are off, and the arm is limp")
 	}
 	return nil
 }
@@ -208,7 +210,7 @@ func (Limp) plan(p *plan) *Error {
 		return Errorf(NotReady, "these servos cannot tell where a hand has put them; move the arm there, and use `robotnode remember`")
 	}
 	p.engaged = false
-	p.then(letGoTime, func() error { return p.do(&letGo{strength: 1}) })
+	p.then(letGoTime, func() error { return p.do(newLetGo(false)) })
 	return nil
 }
 

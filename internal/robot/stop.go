@@ -86,7 +86,7 @@ func (r *Robot) resetLocked() *Error {
 	case s.sinking || tempC >= hotC && s.fault == nil:
 		return Errorf(Overheated, "%s is at %.0f °C; let it cool below %d °C first", name, tempC, hotC)
 	}
-	r.latch.Reason, r.blocked = "", 0
+	r.latch.Reason, r.blocked, r.idleSince = "", 0, time.Now()
 	if !r.traits.Feedback && s.fault == nil && s.powered < len(r.joints()) {
 		r.atRest, r.latch.Away = true, s.powered > 0
 	}
@@ -104,7 +104,7 @@ func (r *Robot) Relax(ctx context.Context, received time.Time) error {
 	}
 	defer r.release(a)
 	a.acted = true
-	if err := r.run(task{job: &letGo{strength: 1, gripper: true}, ctx: own, regardless: true}); err != nil {
+	if err := r.run(task{job: newLetGo(true), ctx: own, regardless: true}); err != nil {
 		return r.located(asError(err))
 	}
 	return stored

@@ -14,6 +14,9 @@ func (b *Bank) connect() error {
 	if err := b.checkConfig(); err != nil {
 		return err
 	}
+	for i := range b.joints {
+		b.joints[i].state.TempC = 0
+	}
 	if b.bus.port == nil {
 		port, err := b.open()
 		if err != nil {
@@ -94,10 +97,16 @@ func (b *Bank) survey() ([]Facts, error) {
 			silent = append(silent, i)
 		}
 	}
-	if silent != nil {
-		return nil, b.silenceError(silent)
+	if silent == nil {
+		return all, nil
 	}
-	return all, nil
+	// The servos that do answer may still be holding, and getting hot.
+	for i := range b.joints {
+		if j := &b.joints[i]; found[i] && j.facts.Range.valid() && j.facts.Range == all[i].Range {
+			j.state.TempC = all[i].TempC
+		}
+	}
+	return nil, b.silenceError(silent)
 }
 
 func (b *Bank) silenceError(silent []int) error {
