@@ -3,10 +3,12 @@ package daemon
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/internal/command"
+	"github.com/robotnode/robotnode/internal/motion"
 	"github.com/robotnode/robotnode/internal/robot"
 	"github.com/robotnode/robotnode/internal/view"
 	"github.com/robotnode/robotnode/node"
@@ -24,6 +26,8 @@ func (i *instance) viewCommands() []node.Command {
 
 // viewScene is what robot.describe leaves out of a drawing of the robot's surroundings.
 type viewScene struct {
+	// LengthMM is the arm's, laid out straight.
+	LengthMM float64 `json:"length_mm"`
 	// Joints has the joints' names, from the base outwards.
 	Joints []string `json:"joints"`
 	// Reach and ReachDown outline where the tool can be just above the table: at any
@@ -35,8 +39,11 @@ type viewScene struct {
 }
 
 func (i *instance) viewScene(context.Context, node.Call, struct{}) (viewScene, error) {
-	model, lowest := &i.robot.Scene().Model, i.commands.Reach()[0]
-	scene := viewScene{Reach: swept(model, lowest.XMM), ReachDown: swept(model, lowest.XMMPointingDown), Poses: map[string]spot{}}
+	model, lowest := &i.robot.Scene().Model, lowestReach(i.commands.Reach())
+	scene := viewScene{
+		LengthMM: motion.Length(model.Chain), Poses: map[string]spot{},
+		Reach: swept(model, lowest.XMM), ReachDown: swept(model, lowest.XMMPointingDown),
+	}
 	for _, joint := range model.Chain.Joints {
 		scene.Joints = append(scene.Joints, joint.Name)
 	}
@@ -46,6 +53,11 @@ func (i *instance) viewScene(context.Context, node.Call, struct{}) (viewScene, e
 		}
 	}
 	return scene, nil
+}
+
+// lowestReach passes over heights that the arm cannot get down to.
+func lowestReach(all []command.Reach) command.Reach {
+	return all[max(0, slices.IndexFunc(all, func(r command.Reach) bool { return r.XMM != nil }))]
 }
 
 // viewFrame is the robot at one moment. It has no shapes if the arm's pose is not known.

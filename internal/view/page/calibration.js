@@ -21,7 +21,7 @@ export class Calibration {
   offer(camera) {
     this.#prompt.ask({
       title: "Calibrate the camera",
-      text: "Clear the table first. The arm will visit about ten poses, and in each you click its fingertip.",
+      text: "Clear the table first. The arm will visit about a dozen poses, and in each you click its fingertip.",
       actions: { Start: () => this.#send("start", { camera }) },
     });
   }
@@ -31,8 +31,8 @@ export class Calibration {
     if (!this.#question) return this.#picture.mark();
     this.#prompt.ask({
       ...this.#question,
-      text: "Is the cross on the very tip? If not, click again.",
-      actions: { Skip: () => this.#send("skip", {}), Next: () => this.#send("click", pixel) },
+      text: "Is the cross on the very end of the gripper? If not, click again.",
+      actions: { Skip: () => this.#send("skip", {}), Next: () => this.#send("click", this.#picture.marked ?? pixel) },
       dismissed: () => this.#cancel(),
     });
   }

@@ -1,7 +1,6 @@
 // What a person does to the arm. Each press is one bounded action, which the daemon checks as it would an agent's.
 
 import { byId, chosen, field, fill, fixed, make, place } from "./dom.js";
-import { sizeOf } from "./stage.js";
 
 /** Each size of jog, in mm at the tip and in degrees at a joint. @type {Record<string, [number, number]>} */
 const steps = { fine: [1, 1], medium: [10, 5], coarse: [25, 15] };
@@ -42,7 +41,7 @@ export class Controls {
   /** @param {Scene} scene @param {Status} status */
   show(scene, status) {
     if (!this.#status) {
-      const start = [scene.poses.ready[0], 0, scene.table_z_mm + sizeOf(scene) / 6];
+      const start = [scene.poses.ready[0], 0, scene.table_z_mm + scene.length_mm / 7];
       for (const [i, mm] of start.entries()) field(`to-${"xyz"[i]}`).valueAsNumber = 10 * Math.round(mm / 10);
     }
     // A preview starts from where the arm was, so anyone's action voids it.

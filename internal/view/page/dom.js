@@ -59,8 +59,8 @@ export function fixed(value, digits = 1) {
 /** @param {Vec} p */
 export const place = (p) => p.map((value, i) => `${"xyz"[i]} ${fixed(value, 0)}`).join(", ");
 
-/** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Capitalises a first word, but not a name such as wrist_roll. @param {string} text */
+export const sentence = (text) => text.replace(/^(?!robotnode)[a-z](?=[a-z]*( |$))/, (letter) => letter.toUpperCase());
 
 /** @param {number} ms @returns {Promise<void>} */
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

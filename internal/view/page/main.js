@@ -47,7 +47,8 @@ addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat &
 
 function showStaleness() {
   const age = performance.now() - heard;
-  const stale = age > staleMS || link.trouble !== "";
+  // The first frame comes with the reach, which takes the daemon a while to find.
+  const stale = age > (frame ? staleMS : 3 * staleMS) || link.trouble !== "";
   document.body.classList.toggle("stale", stale);
   byId("stale").hidden = !stale;
   setText(byId("stale-age"), frame ? `This is the robot as it was ${Math.round(age / 1000)} s ago.` : "");
@@ -68,7 +69,8 @@ async function follow() {
       if (replies) {
         if (due) [scene, described] = [{ ...replies[1], ...replies[2] }, asked];
         if (replies[0].status.arm.action || JSON.stringify(replies[0].shapes) !== JSON.stringify(frame?.shapes)) pause = movingMS;
-        [frame, heard] = [replies[0], performance.now()];
+        // A frame is as old as the request for it, for all that the page can tell.
+        [frame, heard] = [replies[0], frame ? asked : performance.now()];
         show();
       } else described = -Infinity;
     }

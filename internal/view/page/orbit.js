@@ -137,6 +137,6 @@ export class Orbit {
 
   /** The lens for an arm whose reach is size. @param {number} size @param {number} tableZ @param {number} width @param {number} height */
   lens(size, tableZ, width, height) {
-    return new Lens([0.29 * size, 0, tableZ + 0.17 * size], (2.3 * size) / this.#zoom, ...this.#angles, width, height);
+    return new Lens([0.29 * size, 0, tableZ + 0.2 * size], (2.3 * size) / this.#zoom, ...this.#angles, width, height);
   }
 }

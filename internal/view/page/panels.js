@@ -27,6 +27,7 @@ export function showState(scene, { status, latch }) {
   const { arm, gateway } = status;
   document.title = `${scene.arm} · robotnode`;
   setText(byId("arm"), scene.arm);
+  document.body.classList.toggle("latched", latch !== undefined);
   byId("mock").hidden = !status.mock;
   showPill("state", arm.state, `Arm ${arm.state.replace("_", " ").replace("holding", "holding still")}`);
   showPill("gateway", gateway.state, `Gateway ${gateway.state}`);

@@ -35,6 +35,10 @@ export class Picture {
     };
   }
 
+  get marked() {
+    return this.#mark;
+  }
+
   /** Shows a picture, or none. @param {Photo} [photo] */
   show(photo) {
     const thumbnail = /** @type {HTMLImageElement} */ (byId("thumbnail"));

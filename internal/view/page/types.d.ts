@@ -35,6 +35,7 @@ type Scene = {
   gripper: { kind: string; widest_mm?: number };
   keep_outs: { name: string; min: Point; max: Point }[];
   cameras: Camera[];
+  length_mm: number;
   joints: string[];
   reach: Vec[];
   reach_down: Vec[];
