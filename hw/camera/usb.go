@@ -48,13 +48,16 @@ type usb struct {
 
 	mu     sync.Mutex
 	stream stream
-	idle   *time.Timer
+	idle   *time.Timer // set whenever stream is, between captures
 }
 
 func (c *usb) Capture(ctx context.Context) (Picture, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	running := c.stream != nil
+	if running {
+		c.idle.Stop()
+	}
 	picture, err := c.captureLocked(ctx)
 	if _, gone := errors.AsType[syscall.Errno](err); gone && running && ctx.Err() == nil {
 		// It may have been unplugged, and plugged in again, since the last picture.
@@ -65,10 +68,7 @@ func (c *usb) Capture(ctx context.Context) (Picture, error) {
 		_ = c.closeLocked()
 		return Picture{}, c.explain(err)
 	}
-	if c.idle == nil {
-		c.idle = time.AfterFunc(linger, func() { _ = c.Close() })
-	}
-	c.idle.Reset(linger)
+	c.idle = time.AfterFunc(linger, func() { _ = c.Close() })
 	return picture, nil
 }
 

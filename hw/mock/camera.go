@@ -31,7 +31,7 @@ func (r *Robot) TableView() View {
 	// A small arm's camera stands back far enough to see the default objects.
 	length, z := max(motion.Length(r.arm.Model.Chain), 450), r.arm.Model.TableZ
 	return View{
-		From: [3]float64{0.85 * length, 0, z + length}, At: [3]float64{0.35 * length, 0, z}, Up: [3]float64{0, 0, 1},
+		From: [3]float64{0.85 * length, 0, z + length}, At: [3]float64{0.3 * length, 0, z}, Up: [3]float64{0, 0, 1},
 		Size: image.Pt(640, 480), Focal: 0.85,
 	}
 }

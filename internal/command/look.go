@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"image"
+	"slices"
 	"time"
 
 	"github.com/robotnode/robotnode/internal/motion"
@@ -73,7 +74,8 @@ func (c caller) look(ctx context.Context, _ node.Call, p lookParams) (LookReply,
 		if reply.Calibrated = err == nil; err != nil {
 			reply.Note = err.Error()
 		} else if p.Grid == nil || *p.Grid {
-			lowest := c.Reach()[0]
+			reach := c.Reach()
+			lowest := reach[max(0, slices.IndexFunc(reach, func(r Reach) bool { return r.XMM != nil }))]
 			overlay := vision.NewOverlay(c.Robot.Scene(), lowest.ZMM, lowest.XMM)
 			if now.Pose != nil {
 				overlay.Tool = &now.Pose.Position

@@ -103,7 +103,7 @@ func (s *survey) visit(ctx context.Context, pose int, again bool) error {
 	} else if err != nil {
 		return err
 	}
-	question := s.reply("Click the very tip of the gripper, or skip this pose if it is hidden.")
+	question := s.reply("Click the very end of the gripper, where its fingertips meet, or skip this pose if that is hidden.")
 	if question.Pose, question.Again = pose+1, again; again {
 		question.Message = "The click for this pose does not fit the others. " + question.Message
 	}
@@ -118,7 +118,8 @@ func (s *survey) visit(ctx context.Context, pose int, again bool) error {
 	question.Image = &picture
 	pixel, err := s.ask(ctx, question)
 	if pixel != nil {
-		s.clicks[pose] = vision.Click{Point: result.Steps[1].Pose.Position, U: pixel.U, V: pixel.V}
+		tip := vision.Fingertip(&s.Robot.File.Model, s.Robot.File.Hand(), result.Steps[1].Pose.Joints)
+		s.clicks[pose] = vision.Click{Point: tip, U: pixel.U, V: pixel.V}
 	}
 	return err
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"image/draw"
 	"math"
+	"slices"
 
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/basicfont"
@@ -28,17 +30,17 @@ var (
 	majorInk = color.NRGBA{R: 255, G: 255, B: 255, A: 100}
 	reachInk = color.NRGBA{R: 60, G: 255, B: 220, A: 210}
 	toolInk  = color.NRGBA{R: 255, G: 40, B: 255, A: 255}
-	shadeInk = color.NRGBA{A: 170}
+	shadeInk = color.NRGBA{A: 110}
 )
 
 // Legend says in words what Draw draws.
 func (o *Overlay) Legend() string {
-	return fmt.Sprintf("The grid lies on the table, with a line every %g mm and labels of x,y. The cyan outline is the arm's reach, and the magenta cross its tip.", o.Step)
+	return fmt.Sprintf("The grid lies on the table, with a line every %g mm. The cyan outline is the arm's reach, and the magenta cross its tip.", o.Step)
 }
 
 // Draw draws the overlay on a picture that has the projection's size.
 func (o *Overlay) Draw(picture *image.RGBA, p Projection) {
-	c := canvas{picture, p}
+	c := canvas{RGBA: picture, projection: p}
 	lines := int(math.Ceil(o.Extent / o.Step))
 	at := func(i, j int) Vec { return Vec{X: float64(i) * o.Step, Y: float64(j) * o.Step, Z: o.TableZ} }
 	for i := -lines; i <= lines; i++ {
@@ -52,10 +54,11 @@ func (o *Overlay) Draw(picture *image.RGBA, p Projection) {
 	for i, point := range o.Reach {
 		c.edge(point, o.Reach[(i+1)%len(o.Reach)], reachInk)
 	}
-	var taken []image.Rectangle
+	// Labels go at the ends of the lines, where they hide the least.
 	for i := -lines &^ 1; i <= lines; i += 2 {
-		for j := -lines &^ 1; j <= lines; j += 2 {
-			taken = c.label(at(i, j), taken)
+		for _, end := range []int{-lines, lines} {
+			c.label(fmt.Sprintf("x=%g", at(i, 0).X), at(i, end), at(i, 0))
+			c.label(fmt.Sprintf("y=%g", at(0, i).Y), at(end, i), at(0, i))
 		}
 	}
 	if o.Tool != nil {
@@ -66,6 +69,7 @@ func (o *Overlay) Draw(picture *image.RGBA, p Projection) {
 type canvas struct {
 	*image.RGBA
 	projection Projection
+	labels     []image.Rectangle
 }
 
 // edge draws the line between two points.
@@ -100,27 +104,29 @@ func (c *canvas) line(u0, v0, u1, v1 float64, ink color.NRGBA) {
 	}
 }
 
-// label writes a point's x and y beside it, if there is room among the places taken.
-func (c *canvas) label(point Vec, taken []image.Rectangle) []image.Rectangle {
-	u, v, seen := c.projection.Pixel(point)
-	if !seen || !Within(u, v, c.Rect.Max) {
-		return taken
-	}
-	face, text := basicfont.Face7x13, fmt.Sprintf("%g,%g", point.X, point.Y)
-	place := image.Rect(3, -face.Height, 4+len(text)*face.Advance, 0).Add(image.Pt(int(u), int(v)))
-	for _, other := range taken {
-		if other.Overlaps(place) {
-			return taken
+// label writes text on the line between two points, as near to the first as there is room.
+func (c *canvas) label(text string, from, to Vec) {
+	const tries = 100
+	face := basicfont.Face7x13
+	half := image.Pt(len(text)*face.Advance/2+2, face.Height/2+2)
+	for try := range tries {
+		u, v, seen := c.projection.Pixel(from.Lerp(to, float64(try)/tries))
+		if !seen || !Within(u, v, c.Rect.Max) {
+			continue
 		}
-	}
-	if !place.In(c.Rect) {
-		return taken
-	}
-	for i, ink := range []color.Color{shadeInk, color.White} {
-		writer := font.Drawer{Dst: c.RGBA, Src: image.NewUniform(ink), Face: face, Dot: fixed.P(place.Min.X+1-i, place.Max.Y-face.Descent-i)}
+		place := image.Rectangle{Min: half.Mul(-1), Max: half}.Add(image.Pt(int(u), int(v)))
+		if !place.In(c.Rect) {
+			continue
+		}
+		if slices.ContainsFunc(c.labels, place.Overlaps) {
+			return // Further in, it would be among the objects.
+		}
+		c.labels = append(c.labels, place)
+		draw.Draw(c.RGBA, place, image.NewUniform(shadeInk), image.Point{}, draw.Over)
+		writer := font.Drawer{Dst: c.RGBA, Src: image.White, Face: face, Dot: fixed.P(place.Min.X+2, place.Min.Y+1+face.Ascent)}
 		writer.DrawString(text)
+		return
 	}
-	return append(taken, place.Inset(-2))
 }
 
 // cross marks the tool, with a plumb line that shows which part of the table it is over.

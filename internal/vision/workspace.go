@@ -42,6 +42,19 @@ func NewOverlay(scene *motion.Scene, z float64, span *[2]float64) Overlay {
 	return o
 }
 
+// Fingertip returns where the fingers end in a pose, which is what a person can
+// see and click. The tool point may be a little short of that. hand is the body
+// that the gripper is part of.
+func Fingertip(model *motion.Model, hand int, q kinematics.Joints) Vec {
+	var frames [kinematics.MaxLinks]kinematics.Frame
+	model.Chain.Frames(q, &frames)
+	body, tool, beyond := &model.Bodies[hand], model.Chain.Tool(q), 0.0
+	for _, corner := range body.Hull {
+		beyond = max(beyond, tool.Unapply(frames[body.Link].Apply(corner)).Z)
+	}
+	return tool.Apply(Vec{Z: beyond})
+}
+
 // stations is where a calibration takes the fingertip: to a bearing in degrees, a
 // share of the way from the nearest reach to the farthest, and a height as a share
 // of the arm's length. Most are low, since it is the table that matters.
