@@ -64,8 +64,9 @@ func TestMemory(t *testing.T) {
 
 	look := func() (mb, goroutines, descriptors float64) {
 		time.Sleep(time.Second)
-		values := meters.read(t)
-		return megabytes(t, robot.PID()), values["go_goroutines"], values["process_open_fds"]
+		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", robot.PID()))
+		must(t, err)
+		return megabytes(t, robot.PID()), meters.read(t)["go_goroutines"], float64(len(open))
 	}
 	mixedCalls(t, gw, 10_000)
 	early, goroutines, descriptors := look()
@@ -76,7 +77,7 @@ func TestMemory(t *testing.T) {
 	reconnect(t, gw, reconnects)
 	late, goroutinesNow, descriptorsNow := look()
 	b.result(fmt.Sprintf("After 100,000 calls and %d reconnects", reconnects), "2 MB more, and under 30 MB", late-early <= 2 && late < 30, "%.1f MB", late)
-	b.result("Goroutines and descriptors, at those two times", "none leaked", goroutines > 0 && descriptors > 0 && goroutinesNow <= goroutines && descriptorsNow <= descriptors,
+	b.result("Goroutines and descriptors, at those two times", "none leaked", goroutines > 0 && goroutinesNow <= goroutines && descriptorsNow <= descriptors,
 		"%g and %g; %g and %g", goroutines, goroutinesNow, descriptors, descriptorsNow)
 	robot.Stop(syscall.SIGTERM)
 

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -69,18 +70,51 @@ func newMetrics(t *testing.T) metrics {
 
 func (m metrics) env() string { return "ROBOT_METRICS=" + string(m) }
 
-func (m metrics) read(t *testing.T) map[string]float64 {
+func (m metrics) read(t *testing.T) readings {
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Get("http://" + string(m) + "/metrics")
 	must(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	must(t, err)
-	values := map[string]float64{}
+	values := readings{}
 	for line := range strings.Lines(string(text)) {
 		if at := strings.LastIndex(line, " "); at > 0 && line[0] != '#' {
 			values[line[:at]] = number(t, strings.TrimSpace(line[at:]))
 		}
 	}
 	return values
+}
+
+// readings is the value of each metric, by its name with its labels.
+type readings map[string]float64
+
+// growth returns by how much each metric grows while fn runs.
+func (m metrics) growth(t *testing.T, fn func()) readings {
+	before := m.read(t)
+	fn()
+	grown := m.read(t)
+	for name := range grown {
+		grown[name] -= before[name]
+	}
+	return grown
+}
+
+// histogram returns, in milliseconds, the mean and the bound of the bucket that
+// holds the 99th percentile. The label may be empty.
+func (r readings) histogram(t *testing.T, name, label string) (p99, mean float64) {
+	bucket := name + `_bucket{le="`
+	if label != "" {
+		bucket, label = name+"_bucket{"+label+`,le="`, "{"+label+"}"
+	}
+	count, p99 := r[name+"_count"+label], math.Inf(1)
+	if count == 0 {
+		t.Fatalf("%s%s counted nothing", name, label)
+	}
+	for metric, within := range r {
+		if bound, is := strings.CutPrefix(metric, bucket); is && within >= 0.99*count {
+			p99 = min(p99, 1000*number(t, strings.TrimSuffix(bound, `"}`)))
+		}
+	}
+	return p99, 1000 * r[name+"_sum"+label] / count
 }
