@@ -96,6 +96,11 @@ func (b *Bank) Close() error {
 // an error once; after that no servo is Powered until it is engaged again.
 func (b *Bank) Poll() error {
 	now, err := b.look()
+	if err == nil && b.compare(&now) != nil {
+		// I2C has no checksum, and one damaged read must not cost the arm its position.
+		b.chip.failures++
+		now, err = b.look()
+	}
 	if err != nil {
 		if b.misses++; b.fault == nil && b.misses < silentPollLimit {
 			return nil

@@ -347,3 +347,43 @@ func BenchmarkMoveSixChannels(b *testing.B) {
 	}
 	b.ReportMetric(float64(r.bus.Transfers()-before)/float64(b.N), "transfers/op")
 }
+
+// garbler damages the next read of the channels.
+type garbler struct {
+	*rig
+	done bool
+}
+
+func (g *garbler) Tx(w, r []byte) error {
+	err := g.rig.Tx(w, r)
+	if len(r) > 4 && !g.done {
+		r[2], g.done = r[2]^0x80, true
+	}
+	return err
+}
+
+func TestOneDamagedReadDoesNotLoseThePosition(t *testing.T) {
+	run(t, []int{0, 1, 2}, func(r *rig) {
+		r.engageAll()
+		r.bus.Attach(0x40, &garbler{rig: r})
+		r.must(r.Poll())
+		r.wantPowered(true)
+		if r.Errors() != 1 {
+			t.Errorf("%d errors were counted", r.Errors())
+		}
+	})
+}
+
+func TestOEStaysHighWhileItHidesAnotherChannel(t *testing.T) {
+	run(t, []int{0, 1}, func(r *rig) {
+		r.wireOE()
+		r.engageAll()
+		r.must(r.Relax(0))
+		r.must(r.Relax(1))
+		r.chip.SetRegisters(6+4*8, 0, 0, 0x33, 1)
+		err := r.Engage(0, 0)
+		if r.settle(); err == nil || r.chip.PulseUS(8) != 0 {
+			t.Errorf("%v; channel 8 has %g us", err, r.chip.PulseUS(8))
+		}
+	})
+}

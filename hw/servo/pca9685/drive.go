@@ -67,6 +67,11 @@ func (b *Bank) prepare() error {
 		return nil
 	}
 	// Pulses that OE has been hiding would all start at once.
+	if other, err := b.otherUser(); err != nil {
+		return err
+	} else if other >= 0 {
+		return fmt.Errorf("%s has pulses waiting on channel %d, which is not the arm's, and lowering OE would start them: switch the chip's supply off and on", &b.chip, other)
+	}
 	next := b.channels
 	for _, s := range b.config.Servos {
 		next[s.Channel] = next[s.Channel].stopped()
