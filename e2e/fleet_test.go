@@ -2,23 +2,21 @@ package e2e
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/robotnode/robotnode/e2e/binary"
 	"github.com/robotnode/robotnode/e2e/gateway"
-	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/node/nodetest"
 )
 
 // Half of the robots are served by one plugin, and half publish their own tools.
 func TestTwentyRobotsShareAGateway(t *testing.T) {
 	const count = 20
-	var allow []string
-	for _, c := range command.Declared() {
-		allow = append(allow, c.Name)
-	}
-	gw := gateway.Start(t, nodetest.September, gateway.Options{Model: true, Allow: allow})
+	// There is no allow-list but the plugin's.
+	gw := gateway.Start(t, nodetest.September, gateway.Options{Model: true})
 	robots, args := make([]*binary.Robot, count), []string{"plugin", "./robot-plugin"}
 	for i := range robots {
 		name := fmt.Sprint("Arm ", i)
@@ -30,7 +28,15 @@ func TestTwentyRobotsShareAGateway(t *testing.T) {
 		}
 	}
 	installPlugin(t, gw, robots[0], args...)
+	o := owner{t, gw, robots[0]}
+	o.expect(o.ask("arm_0_robot_status", `{}`), "OFFLINE: ")
 
+	// Twenty control loops would starve the gateway on a small machine. They inherit
+	// this thread's priority, and the thread ends with the test.
+	runtime.LockOSThread()
+	if err := syscall.Setpriority(syscall.PRIO_PROCESS, 0, 10); err != nil {
+		t.Log(err)
+	}
 	var calls []gateway.ToolCall
 	for i, robot := range robots {
 		robot.Start()
@@ -62,15 +68,33 @@ func TestTwentyRobotsShareAGateway(t *testing.T) {
 			}
 		}
 	}
+
+	robots[0].Stop(syscall.SIGTERM)
+	binary.Start(t, robots[0].Env...)
+	binary.Await(t, "a new device of that name to be reported", func() bool {
+		return strings.Contains(o.ask("arm_0_robot_status", `{}`), "NOT_APPROVED: ")
+	})
+	robots[0].Start()
+	binary.Await(t, "both to be ready", func() bool {
+		gw.Approve()
+		return readyNodes(t, gw) == count+1
+	})
+	o.expect(o.ask("arm_0_robot_park", `{}`), "AMBIGUOUS: ")
+	o.expect(o.ask("arm_0_robot_stop", `{}`), `success`)
 }
 
 func readyNodes(t *testing.T, gw *gateway.Gateway) (ready int) {
-	var list struct{ Nodes []struct{ Commands []string } }
+	var list struct {
+		Nodes []struct {
+			Connected bool
+			Commands  []string
+		}
+	}
 	if err := gw.Call(t.Context(), "node.list", nil, &list); err != nil {
 		t.Fatal(err)
 	}
 	for _, n := range list.Nodes {
-		if len(n.Commands) > 0 {
+		if n.Connected && len(n.Commands) > 0 {
 			ready++
 		}
 	}

@@ -82,6 +82,7 @@ func TestPlugin(t *testing.T) {
 
 			o.movesABlockInOneCall()
 			o.expect(o.ask("robot_move", `{"x":900,"y":0,"z":80}`), "UNREACHABLE: ")
+			o.seesAPicture()
 			o.abortsAMove()
 			o.readsMetrics()
 			o.approvesMotion()
@@ -118,6 +119,19 @@ func (o owner) movesABlockInOneCall() {
 	o.expect(request, `"name":"robot_move"`)
 }
 
+func (o owner) seesAPicture() {
+	turn := o.gw.Chat(gateway.ToolCall{Name: "robot_look", Args: `{}`})
+	o.expect(strings.Join(turn.Wait(), "\n"), `"calibrated":true`)
+	// Every JPEG begins with /9j/ in base64.
+	request := turn.Requests()[1]
+	if images, copies := strings.Count(request, `"url":"data:image/jpeg;base64,/9j/`), strings.Count(request, "/9j/"); images != 1 || copies != 1 {
+		o.Errorf("the model got the picture %d times, of which %d as an image", copies, images)
+	}
+	if strings.Contains(request, `"name":"camera_snap"`) {
+		o.Error("camera.snap is a tool")
+	}
+}
+
 func (o owner) abortsAMove() {
 	o.robot.Do("call", "robot.move", `{"x":200,"y":-100,"z":120,"speed":150}`)
 	// At 40 s, this would be refused under the 30 s that a gateway gives by default.
@@ -145,9 +159,16 @@ func (o owner) approvesMotion() {
 	o.gw.WaitFor(command.Move)
 	o.expect(o.ask("robot_stop", `{}`), `"success":true`)
 	move := gateway.ToolCall{Name: "robot_move", Args: `{"dz":-20}`}
-	for _, allow := range []bool{false, true} {
+	builtIn := gateway.ToolCall{Name: "nodes",
+		Args: `{"action":"invoke","node":"physical-robot","invokeCommand":"robot.move","invokeParamsJson":"{\"dz\":-20}"}`}
+	calls := []gateway.ToolCall{move, move}
+	if o.gw.Version != nodetest.September { // where the steps leave that tool hidden
+		calls = append(calls, builtIn)
+	}
+	for i, call := range calls {
+		allow := i == 1
 		before := armOf(o.robot).Position.Z
-		turn := o.gw.Chat(move)
+		turn := o.gw.Chat(call)
 		shown, answer := o.gw.AwaitApproval()
 		o.expect(shown, "robot.move", "physical-robot", move.Args)
 		answer(allow)

@@ -42,6 +42,10 @@ const refusal = await client.callTool({ name: "robot_move", arguments: { x: 900,
 assert.ok(refusal.isError);
 assert.match(refusal.content[0].text, /^UNREACHABLE: /);
 
+const [text, image] = (await client.callTool({ name: "robot_look", arguments: {} })).content;
+assert.deepEqual([image.type, image.mimeType, image.data.slice(0, 4)], ["image", "image/jpeg", "/9j/"]);
+assert.deepEqual([JSON.parse(text.text).calibrated, JSON.parse(text.text).base64], [true, undefined]);
+
 // A slow move to y=100 is ended on the way, first by a cancel and then by a closed pipe.
 const cancel = new AbortController();
 const other = await connect();
