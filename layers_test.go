@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/local", "internal/command"},
 	{"internal/robot", "internal/rig", "internal/config", "hw/mock"},
 	{"internal/vision"},
-	{"internal/armfile", "internal/store"},
+	{"internal/armfile", "internal/store", "internal/envfile"},
 	{"internal/motion"},
 	{"internal/kinematics"},
 	{"hw/arm", "hw/gripper"},

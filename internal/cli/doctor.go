@@ -16,7 +16,6 @@ import (
 	"github.com/robotnode/robotnode/daemon"
 	"github.com/robotnode/robotnode/internal/config"
 	"github.com/robotnode/robotnode/internal/doctor"
-	"github.com/robotnode/robotnode/internal/envfile"
 	"github.com/robotnode/robotnode/internal/local"
 )
 
@@ -69,15 +68,12 @@ func (a *app) examine() doctor.Report {
 	case service && os.Geteuid() != 0:
 		report.Warn("settings", doctor.NotChecked, "only root can read the service's settings, so use sudo to check them and the hardware")
 		return report
-	case service:
-		err = becomeService()
-	default:
-		err = nil
 	}
-	var settings daemon.Config
-	if err == nil {
-		settings, err = daemon.ConfigFromEnv()
+	load := daemon.ConfigFromEnv
+	if service {
+		load = becomeService
 	}
+	settings, err := load()
 	if err != nil {
 		report.Fail("settings", doctor.BadSettings, "%v", err)
 		return report
@@ -87,12 +83,19 @@ func (a *app) examine() doctor.Report {
 
 // becomeService takes on the settings, the user and the groups that the unit gives
 // the service, so that the checks meet what it would, and leave no file of root's.
-func becomeService() error {
-	err := errors.Join(os.Setenv("ROBOT_HARDWARE", config.Real), os.Setenv("ROBOT_STATE_DIR", local.ServiceStateDir),
-		os.Setenv("CREDENTIALS_DIRECTORY", "/etc/robotnode"), envfile.Load())
-	if err != nil {
-		return err
+func becomeService() (settings daemon.Config, err error) {
+	err = errors.Join(os.Setenv("ROBOT_HARDWARE", config.Real), os.Setenv("ROBOT_STATE_DIR", local.ServiceStateDir),
+		os.Setenv("CREDENTIALS_DIRECTORY", "/etc/robotnode"))
+	if err == nil {
+		settings, err = daemon.ConfigFromEnv() // Only root can read the file.
 	}
+	if err != nil {
+		return settings, err
+	}
+	return settings, becomeServiceUser()
+}
+
+func becomeServiceUser() error {
 	account, err := user.Lookup("robotnode")
 	if err != nil {
 		return err

@@ -7,15 +7,11 @@ import (
 	"runtime"
 
 	"github.com/robotnode/robotnode/daemon"
-	"github.com/robotnode/robotnode/internal/envfile"
 )
 
 type runCmd struct{}
 
 func (runCmd) Run(a *app) error {
-	if err := envfile.Load(); err != nil {
-		return &daemon.ConfigError{Err: err}
-	}
 	settings, err := daemon.ConfigFromEnv()
 	if err != nil {
 		return err
