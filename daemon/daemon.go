@@ -68,6 +68,13 @@ type Options struct {
 	Sleep  func(time.Duration)
 }
 
+// imply makes hardware that a program brings real, unless the settings say otherwise.
+func (o *Options) imply(given *Config) {
+	if given.Hardware == "" && (o.Bank != nil || o.Arm != nil || o.Board != nil) {
+		given.Hardware = config.Real
+	}
+}
+
 // errReload ends an instance so that one with newly saved settings can follow it.
 var errReload = errors.New("the robot's program is taking on new settings")
 
@@ -78,9 +85,7 @@ func Run(ctx context.Context, given Config, options Options) error {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
-	if given.Hardware == "" && (options.Bank != nil || options.Arm != nil || options.Board != nil) {
-		given.Hardware = config.Real
-	}
+	options.imply(&given)
 	settings, err := given.Complete()
 	if err != nil {
 		return err

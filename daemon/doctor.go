@@ -7,14 +7,12 @@ import (
 	"log/slog"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/robotnode/robotnode/hw/gripper"
 	"github.com/robotnode/robotnode/hw/servo"
-	"github.com/robotnode/robotnode/internal/config"
 	"github.com/robotnode/robotnode/internal/doctor"
 	"github.com/robotnode/robotnode/node"
 )
@@ -41,14 +39,13 @@ func (i *instance) subject(sample func() doctor.Sample, gateway func(context.Con
 	}
 }
 
-// published returns the control loop's latest reading. An open stop pin shows there as a latch.
+// published returns the control loop's latest reading.
 func (i *instance) published() doctor.Sample {
 	status := i.robot.Status()
-	sample := doctor.Sample{Fault: status.Cause, Servos: i.withJaws(status.Servos, status.Gripper), BusErrors: status.BusErrors, Latch: status.Latch}
-	if _, why, ok := strings.Cut(status.Fault, "the stop pin cannot be read, so the arm will not move: "); ok {
-		sample.PinFault = errors.New(why)
+	return doctor.Sample{
+		Fault: status.Cause, Servos: i.withJaws(status.Servos, status.Gripper), BusErrors: status.BusErrors,
+		Latch: status.Latch, PinOpen: status.PinOpen, PinFault: status.PinFault,
 	}
-	return sample
 }
 
 // readRig reads the hardware itself, which only the owner of the hardware may do.
@@ -76,9 +73,7 @@ func (i *instance) withJaws(joints []servo.State, grip gripper.Status) []servo.S
 // what [Run] would, but starts no control loop, so it writes nothing to a servo.
 func Examine(ctx context.Context, given Config, options Options) (report Report) {
 	options.Log = slog.New(slog.DiscardHandler)
-	if given.Hardware == "" && (options.Bank != nil || options.Arm != nil || options.Board != nil) {
-		given.Hardware = config.Real
-	}
+	options.imply(&given)
 	failed := func(check string, cause doctor.Cause, err error) Report {
 		if _, disk := errors.AsType[*os.PathError](err); disk {
 			check, cause = "state", doctor.StateFolder

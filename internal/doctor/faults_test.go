@@ -78,7 +78,7 @@ var faults = []struct {
 	{name: "sensor stalled", inject: func(b *bench) { b.power.Stall(true) }, cause: Sensor},
 	{name: "under-voltage", inject: func(b *bench) { b.Board.Sysfs().SetUnderVoltage(true) }, cause: WeakComputer, says: "under-voltage", warning: true},
 
-	{name: "stop pressed", inject: func(b *bench) { b.Board.Pin("17").Release() }, cause: StopPin, running: Latched, says: "wire is cut"},
+	{name: "stop pressed", inject: func(b *bench) { b.Board.Pin("17").Release() }, cause: StopPin, also: Latched, says: "wire is cut"},
 	{name: "stop pin forbidden", inject: func(b *bench) { b.Board.Refuse("GPIO17", board.ErrForbidden) }, cause: StopPin, says: "permission denied"},
 	{name: "stop pin failing", arm: "mearm", inject: func(b *bench) { b.Board.Pin("17").Fail(errors.New("chip gone")) }, cause: StopPin, says: "chip gone"},
 	{name: "latched", inject: func(b *bench) { b.write("real-so101/latch.json", `{"version":1,"latched":"a test"}`, 0o600) }, cause: Latched, says: "a test"},

@@ -14,13 +14,12 @@ import (
 	"github.com/robotnode/robotnode/hw/servo/feetech"
 	"github.com/robotnode/robotnode/hw/servo/pca9685"
 	"github.com/robotnode/robotnode/internal/kinematics"
+	"github.com/robotnode/robotnode/internal/robot"
 )
 
 const (
 	// A bus servo's own alarm is at 4 V, which a load soon reaches from here.
 	leastVolts = 4.5
-	// Where the control loop warns, and where it refuses to work.
-	warmC, hotC = 55, 60
 	// A sweep by hand stops a little short of where a joint can lie.
 	rangeSlack = 15 * kinematics.Degree
 	// A sound bus loses a packet now and then, but not this many while it is watched.
@@ -185,12 +184,12 @@ func (c *checkup) servo(i int, s servo.State) {
 	turns := i >= len(joints) || joints[i].Kind == kinematics.Revolute
 	beyond := max(s.Min-s.Position, s.Position-s.Max)
 	switch alarms := s.Alarms &^ servo.AlarmVoltage; {
-	case s.TempC >= hotC:
+	case s.TempC >= robot.HotC:
 		c.Fail(check, Hot, "%s: too hot to work", facts)
 	case alarms != 0:
 		c.Fail(check, Alarm, "%s: %v", facts, alarms)
-	case s.TempC >= warmC:
-		c.Warn(check, Hot, "%s: it stops work at %d °C", facts, hotC)
+	case s.TempC >= robot.WarmC:
+		c.Warn(check, Hot, "%s: it stops work at %d °C", facts, robot.HotC)
 	case turns && s.Min != s.Max && beyond > rangeSlack:
 		c.Warn(check, OutOfRange, "%s: it lies %.0f° outside its calibrated range", facts, beyond/kinematics.Degree)
 	default:

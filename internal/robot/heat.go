@@ -10,8 +10,8 @@ import (
 // The temperatures at which a servo is warned of, takes only the actions that
 // relieve it, and is let down.
 const (
-	warmC    = 55
-	hotC     = 60
+	WarmC    = 55
+	HotC     = 60
 	tooHotC  = 65
 	sinkTime = 10 * time.Second
 	// A single reading can be a damaged packet that passed its checksum.

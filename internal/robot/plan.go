@@ -48,7 +48,7 @@ func (p *plan) make(step Step) *Error {
 	default:
 		if p.hot != "" {
 			return Errorf(Overheated, "%s is at %.0f °C; until it is below %d °C the arm takes only stop, place, release and park, so put down what it holds and park it",
-				p.hot, p.hotTempC, hotC)
+				p.hot, p.hotTempC, HotC)
 		}
 	}
 	err := step.plan(p)

@@ -49,7 +49,7 @@ func (r *Robot) situation(a *action) (situation, *Error) {
 	}
 	now := situation{engaged: true, grip: s.grip, lag: s.lag}
 	now.pose, _ = r.poseLocked()
-	if name, tempC := r.hottest(s); tempC >= hotC {
+	if name, tempC := r.hottest(s); tempC >= HotC {
 		now.hot, now.hotTempC = name, tempC
 	}
 	chain, trusted := r.File.Model.Chain, r.intended != nil && r.farthest(*r.intended, now.pose) <= trustedAngle

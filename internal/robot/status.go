@@ -49,7 +49,10 @@ type Status struct {
 	// Fault is why the arm will not move, and Latch the reason for a latched stop.
 	Fault, Latch string
 	// Cause is the hardware's own error, if it has one.
-	Cause    error
+	Cause error
+	// PinOpen means that the stop circuit is open, and PinFault that it cannot be read.
+	PinOpen  bool
+	PinFault error
 	Warnings []string
 	// Action names what has the arm, and Path is what the arm is following.
 	Action    string
@@ -62,6 +65,7 @@ func (r *Robot) Status() Status {
 	r.mu.Lock()
 	seen, load := r.seen, r.carried
 	status := Status{State: r.stateLocked(), Latch: r.latch.Reason, Path: r.path, Cause: seen.fault, BusErrors: seen.busErrors}
+	status.PinOpen, status.PinFault = seen.pinOpen, seen.pinFault
 	if r.current != nil {
 		status.Action = r.current.name
 	}
@@ -100,8 +104,8 @@ func (r *Robot) Status() Status {
 const lostNote = "the object that was held has slipped out of the gripper"
 
 func warn(warnings []string, name string, s *servo.State) []string {
-	if s.TempC >= warmC {
-		warnings = append(warnings, fmt.Sprintf("%s is at %.0f °C: park the arm to let it cool; at %d °C it takes only stop, place, release and park", name, s.TempC, hotC))
+	if s.TempC >= WarmC {
+		warnings = append(warnings, fmt.Sprintf("%s is at %.0f °C: park the arm to let it cool; at %d °C it takes only stop, place, release and park", name, s.TempC, HotC))
 	}
 	if s.Alarms != 0 {
 		warnings = append(warnings, fmt.Sprintf("%s has raised its %v", name, s.Alarms))

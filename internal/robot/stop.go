@@ -83,8 +83,8 @@ func (r *Robot) resetLocked() *Error {
 		return pinError(s.pinFault)
 	case s.pinOpen:
 		return Errorf(Latched, "the stop circuit is still open; release the button, or mend its wire")
-	case s.sinking || tempC >= hotC && s.fault == nil:
-		return Errorf(Overheated, "%s is at %.0f °C; let it cool below %d °C first", name, tempC, hotC)
+	case s.sinking || tempC >= HotC && s.fault == nil:
+		return Errorf(Overheated, "%s is at %.0f °C; let it cool below %d °C first", name, tempC, HotC)
 	}
 	r.latch.Reason, r.blocked, r.idleSince = "", 0, time.Now()
 	if !r.traits.Feedback && s.fault == nil && s.powered < len(r.joints()) {
