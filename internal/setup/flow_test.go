@@ -93,6 +93,8 @@ func TestVariablesOverrideAnswers(t *testing.T) {
 		has(t, o.screen, "ROBOT_ARM is set", "ROBOT_SERVO_PORT is set", "OPENCLAW_GATEWAY_TOKEN is set", "Connected")
 		saved, _ := os.ReadFile(filepath.Join(o.config.StateDir, "settings.json"))
 		lacks(t, string(saved), "sesame")
+		o.takes("gateway")
+		lacks(t, o.screen, "The gateway's address")
 	})
 }
 

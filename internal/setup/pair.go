@@ -16,16 +16,18 @@ const approvalTime = 10 * time.Minute
 
 func (f *flow) pair() error {
 	given, link := f.Config.Given().Node, f.Link()
-	if given.SetupCode != "" {
-		f.overridden("OPENCLAW_SETUP_CODE")
+	secret := given.Token != "" || given.Password != ""
+	if secret {
+		f.overridden(pick(given.Token != "", "OPENCLAW_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_PASSWORD"))
+	}
+	if given.SetupCode != "" || secret && given.URL != "" {
+		f.overridden(pick(given.SetupCode != "", "OPENCLAW_SETUP_CODE", "OPENCLAW_GATEWAY_URL"))
 		f.next("approval")
 		return nil
 	}
-	if given.Token != "" || given.Password != "" {
-		f.overridden(pick(given.Token != "", "OPENCLAW_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_PASSWORD"))
-		return f.saveGateway(func(g *config.SavedGateway) error { return f.askAddress(g) })
-	}
-	if link.URL != "" {
+	// With a secret and no address, the node tries this machine, where there may be no gateway.
+	guessing := secret && f.Config.Node.URL == "" && link.State != node.StateConnected
+	if link.URL != "" && !guessing {
 		f.say("The robot is set to use the gateway at %s.", link.URL)
 		if keep, err := f.confirm("Keep that?", link.State != node.StateRefused); err != nil {
 			return err
@@ -34,7 +36,10 @@ func (f *flow) pair() error {
 			return nil
 		}
 	}
-	const code, token, password, later = 0, 1, 2, 3
+	if secret {
+		return f.saveGateway(f.askAddress)
+	}
+	const code, password, later = 0, 2, 3
 	way, err := f.choose("How should the robot pair with an OpenClaw gateway?", later,
 		"With a setup code, which has the gateway's address in it (OpenClaw 2026.9)",
 		"With the gateway's token: gateway.auth.token in its ~/.openclaw/openclaw.json",
