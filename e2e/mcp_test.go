@@ -3,9 +3,11 @@ package e2e
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,7 +45,7 @@ func BenchmarkMCP(b *testing.B) {
 	if err := server.Start(); err != nil {
 		b.Fatal(err)
 	}
-	defer func() { in.Close(); _ = server.Wait() }()
+	defer in.Close()
 	replies := bufio.NewScanner(out)
 	ask := func(request, want string) {
 		if fmt.Fprintln(in, request); !replies.Scan() || !strings.Contains(replies.Text(), want) {
@@ -54,18 +56,34 @@ func BenchmarkMCP(b *testing.B) {
 		`"clientInfo":{"name":"benchmark","version":"0"}}}`, "serverInfo")
 	fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 
-	var direct, through time.Duration
+	var direct, through []time.Duration
 	for id := 1; b.Loop(); id++ {
 		start := time.Now()
 		if _, err := socket.Do(b.Context(), local.Request{Command: "robot.status", Remote: true}); err != nil {
 			b.Fatal(err)
 		}
-		direct += time.Since(start)
+		direct = append(direct, time.Since(start))
 		start = time.Now()
 		ask(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"robot_status","arguments":{}}}`, id), "joints_deg")
-		through += time.Since(start)
+		through = append(through, time.Since(start))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(direct.Seconds()*1000/float64(b.N), "direct-ms/op")
-	b.ReportMetric((through-direct).Seconds()*1000/float64(b.N), "added-ms/op")
+	directMean, directMedian := meanAndMedianMS(direct)
+	mean, median := meanAndMedianMS(through)
+	b.ReportMetric(directMedian, "direct-median-ms")
+	b.ReportMetric(median-directMedian, "added-median-ms")
+	b.ReportMetric(mean-directMean, "added-mean-ms")
+	// On a busy machine the times above are mostly waits for a processor; this one is not.
+	if err := errors.Join(in.Close(), server.Wait()); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric((server.ProcessState.UserTime()+server.ProcessState.SystemTime()).Seconds()*1000/float64(b.N), "mcp-cpu-ms/op")
+}
+
+func meanAndMedianMS(times []time.Duration) (mean, median float64) {
+	slices.Sort(times)
+	for _, t := range times {
+		mean += t.Seconds() * 1000 / float64(len(times))
+	}
+	return mean, times[len(times)/2].Seconds() * 1000
 }

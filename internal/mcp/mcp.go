@@ -3,6 +3,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -126,7 +127,8 @@ func result(reply json.RawMessage, err error) *sdk.CallToolResult {
 	}
 	var fields map[string]json.RawMessage
 	var jpeg []byte
-	if json.Unmarshal(reply, &fields) != nil || string(fields["format"]) != `"jpg"` || json.Unmarshal(fields["base64"], &jpeg) != nil {
+	if !bytes.Contains(reply, []byte(`"base64"`)) || json.Unmarshal(reply, &fields) != nil ||
+		string(fields["format"]) != `"jpg"` || json.Unmarshal(fields["base64"], &jpeg) != nil {
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(reply)}}}
 	}
 	delete(fields, "base64")
