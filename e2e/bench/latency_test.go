@@ -57,11 +57,11 @@ func TestFirstWrite(t *testing.T) {
 			}
 			delete(params, "dry_run")
 			ctx, cancel := context.WithCancel(t.Context())
-			ended := make(chan error, 1)
+			ended := make(chan struct{})
 			bus.Take()
 			anyPhase()
 			sent := time.Now()
-			go func() { ended <- client.Call(ctx, command.Move, params, nil) }()
+			go func() { _ = client.Call(ctx, command.Move, params, nil); close(ended) }() // only its start matters
 			var writes []mock.Event
 			binary.Await(t, "a write", func() bool { writes = bus.Take(); return len(writes) > 0 })
 			took = append(took, writes[0].Time.Sub(sent))
@@ -168,7 +168,9 @@ func (a *tapped) trial(move func(ctx context.Context, params string) error, inte
 	anyPhase()
 	start := time.Now()
 	interrupt(cancel)
-	<-ended
+	if <-ended == nil {
+		a.t.Fatal("the move was not cut short")
+	}
 	a.reset()
 	took := a.braked.Load().Sub(start)
 	if took < 0 {

@@ -36,9 +36,9 @@ func spawn(ctx context.Context, t *testing.T, args ...string) (pid int) {
 	return cmd.Process.Pid
 }
 
-// repeat calls fn over and over, until stop is called or the test ends.
-func repeat(t *testing.T, fn func(context.Context) error) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
+// repeat calls fn over and over, until the test ends.
+func repeat(t *testing.T, fn func(context.Context) error) {
+	ctx := t.Context()
 	var running sync.WaitGroup
 	running.Go(func() {
 		for ctx.Err() == nil {
@@ -48,9 +48,7 @@ func repeat(t *testing.T, fn func(context.Context) error) (stop func()) {
 			}
 		}
 	})
-	stop = func() { cancel(); running.Wait() }
-	t.Cleanup(stop)
-	return stop
+	t.Cleanup(running.Wait)
 }
 
 func TestLoop(t *testing.T) {
