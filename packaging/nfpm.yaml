@@ -5,7 +5,7 @@ version: ${VERSION}
 version_schema: none
 section: misc
 priority: optional
-maintainer: The robotnode authors <robotnode@users.noreply.github.com>
+maintainer: The robotnode authors <robotnode@localhost>
 license: MIT
 description: |-
   Robot arm as a node of an OpenClaw gateway

@@ -14,6 +14,14 @@ version=$(scripts/version.sh)
 [ $# -gt 0 ] || set -- arm64 armv7 armv6 amd64
 mkdir -p "$dist"
 
+# To fit the limit: no HTTP/2, which WebSockets do not use, and no inlining in the
+# large libraries that the control loop and the planner never call.
+flags=(-trimpath -buildvcs=false -tags nethttpomithttp2)
+for cold in net/http/... crypto/tls crypto/x509 encoding/xml text/... html/... go/... regexp/... \
+	github.com/{alecthomas,modelcontextprotocol,pelletier,segmentio,yosida95}/... golang.org/x/{net,oauth2,text}/...; do
+	flags+=("-gcflags=$cold=-l")
+done
+
 for target; do
 	case $target in
 	arm64 | amd64) name=linux-$target platform=(GOOS=linux GOARCH="$target") ;;
@@ -25,8 +33,8 @@ for target; do
 		;;
 	esac
 	binary=$dist/robotnode-$name
-	env CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0 "${platform[@]}" go build -trimpath -buildvcs=false \
-		-ldflags "-s -w -X github.com/robotnode/robotnode/daemon.Version=$version" -o "$binary" ./cmd/robotnode
+	env CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0 "${platform[@]}" go build "${flags[@]}" \
+		-ldflags "-s -w -funcalign=16 -X github.com/robotnode/robotnode/daemon.Version=$version" -o "$binary" ./cmd/robotnode
 	bytes=$(($(wc -c <"$binary")))
 	echo "Built robotnode $version for $name: $bytes bytes"
 	if [[ $name == linux-* && $bytes -ge $max_bytes ]]; then

@@ -23,12 +23,9 @@ done
 put 644 "$source/packaging/60-robotnode.rules" usr/lib/udev/rules.d/60-robotnode.rules
 put 644 "$source/LICENSE" usr/share/doc/robotnode/copyright
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-(cd "$source" && env -u GOOS -u GOARCH -u GOARM CGO_ENABLED=0 go build -trimpath -o "$scratch/robotnode" ./cmd/robotnode)
 completion() { # SHELL PATH
-	"$scratch/robotnode" completion "$1" >"$scratch/$1"
-	put 644 "$scratch/$1" "$2"
+	mkdir -p "$(dirname "$root/$2")"
+	env -u GOOS -u GOARCH -u GOARM CGO_ENABLED=0 go -C "$source" run -trimpath ./cmd/robotnode completion "$1" >"$root/$2"
 }
 completion bash usr/share/bash-completion/completions/robotnode
 completion zsh usr/share/zsh/vendor-completions/_robotnode

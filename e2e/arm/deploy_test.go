@@ -48,6 +48,7 @@ func (r *rig) firstDeploy(t *testing.T) {
 	settings := r.run(t, "sudo stat -c '%a %U' "+envFile+"; sudo cat "+envFile)
 	contains(t, settings, "600 root", "\nROBOT_ARM=mearm\n", `NODE_NAME="Ann's $ARM #2"`, "# Wiring")
 	lacks(t, settings, "laptop", "=mock")
+	r.logOut(t)
 	r.run(t, "robotnode status")
 }
 

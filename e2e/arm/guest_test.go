@@ -78,15 +78,24 @@ func boot(t *testing.T) *guest {
 func (g *guest) sshConfig() string { return filepath.Join(g.dir, "ssh_config") }
 
 func (g *guest) ssh(ctx context.Context, args ...string) *exec.Cmd {
-	options := []string{"-F", g.sshConfig(), "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=10"}
+	options := []string{"-F", g.sshConfig(), "-o", "ConnectTimeout=30", "-o", "ServerAliveInterval=10"}
 	return exec.CommandContext(ctx, "ssh", append(options, args...)...)
 }
 
-// try runs a line of shell in a new login of the user pi.
+// shared is ssh over one lasting connection, since a login takes the guest seconds.
+func (g *guest) shared(ctx context.Context, args ...string) *exec.Cmd {
+	options := []string{"-o", "ControlMaster=auto", "-o", "ControlPersist=10m", "-o", "ControlPath=" + filepath.Join(g.dir, "ssh.sock")}
+	return g.ssh(ctx, append(options, args...)...)
+}
+
+// logOut makes the next line of shell run in a new login.
+func (g *guest) logOut(t *testing.T) { _ = g.shared(t.Context(), "-O", "exit", "robot").Run() }
+
+// try runs a line of shell as the user pi.
 func (g *guest) try(t *testing.T, line string) (string, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	out, err := g.ssh(ctx, "robot", line).CombinedOutput()
+	out, err := g.shared(ctx, "robot", line).CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
 
@@ -107,7 +116,7 @@ func (g *guest) until(t *testing.T, line string) {
 
 func (g *guest) write(t *testing.T, path, text string) {
 	t.Helper()
-	tee := g.ssh(t.Context(), "robot", "sudo tee "+path+" >/dev/null")
+	tee := g.shared(t.Context(), "robot", "sudo tee "+path+" >/dev/null")
 	tee.Stdin = strings.NewReader(text)
 	must(t, tee.Run())
 }
@@ -161,6 +170,7 @@ func (g *guest) restart(t *testing.T, how func()) {
 	before := g.run(t, bootID)
 	how()
 	await(t, "the guest to boot", func() bool {
+		g.logOut(t)
 		now, err := g.try(t, bootID)
 		return err == nil && now != before
 	})

@@ -119,7 +119,7 @@ func lacks(t *testing.T, text string, parts ...string) {
 
 func (r *rig) invoke(t *testing.T, command string, params object) string {
 	t.Helper()
-	reply, err := r.gateway.Invoke(t.Context(), command, params)
+	reply, err := r.gateway.Invoke(t.Context(), command, params, nodetest.WithTimeout(patience))
 	if err != nil {
 		t.Fatalf("%s: %v", command, err)
 	}
