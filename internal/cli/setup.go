@@ -33,7 +33,7 @@ func (c setupCmd) Run(a *app) error {
 	}
 	t := newSetupTerminal(a)
 	request.Scripted = t.keyboard == nil
-	dial, parting := func() (*local.Client, error) { return local.Find() }, ""
+	dial, parting := local.Find, ""
 	if client, err := dial(); err == nil {
 		_ = client.Close()
 	} else if !errors.Is(err, local.ErrNotRunning) {

@@ -18,7 +18,7 @@ import (
 
 func (f *flow) chooseArm() error {
 	if f.mock() {
-		f.say(mockAdvice)
+		f.say(mockAdvice + "\n")
 	}
 	f.say("Answers are kept in %s. Ctrl-C leaves, and the next run keeps what is done.", f.Config.StateDir)
 	if f.Config.Given().Arm != "" {

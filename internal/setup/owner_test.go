@@ -52,8 +52,8 @@ func (o *owner) says(pattern, answer string) *owner {
 }
 
 // does acts, and then presses Enter.
-func (o *owner) does(pattern string, act func()) *owner {
-	return o.on(pattern, func([]string) string { act(); return "" })
+func (o *owner) does(pattern string, act func()) {
+	o.on(pattern, func([]string) string { act(); return "" })
 }
 
 // once answers one time only, and then leaves it to older habits.

@@ -160,7 +160,7 @@ func (f *flow) takeSteps() error {
 }
 
 const mockAdvice = "This is the mock robot: it comes wired and calibrated, and no hand can move it.\n" +
-	"For a real arm, stop any robotnode that is running, and type\n\n  ROBOT_HARDWARE=real robotnode setup\n"
+	"For a real arm, stop any robotnode that is running, and type\n\n  ROBOT_HARDWARE=real robotnode setup"
 
 func (f *flow) mock() bool { return f.Config.Hardware == config.Mock }
 
