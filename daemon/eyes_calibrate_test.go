@@ -148,9 +148,9 @@ func TestABadClickIsAskedForAgain(t *testing.T) {
 		if slices.Sort(again); err != nil || fmt.Sprint(again) != "[5 8]" || reply.Clicks != reply.Poses-2 || reply.ErrorMM > 2 {
 			t.Fatalf("asked again for %v, and ended with %+v, %v", again, reply, err)
 		}
-		u, v := s.lens.Pixel(220, 60, so101Table+20)
-		if look, _ := s.look(nil); !look.Calibrated || look.Arm.Action != "" || s.aim(u, v, 220, 60) > 2 {
-			t.Errorf("afterwards: calibrated %v, busy with %q, %.1f mm off", look.Calibrated, look.Arm.Action, s.aim(u, v, 220, 60))
+		u, v := s.lens.Pixel(aimX, aimY, so101Table+20)
+		if look, _ := s.look(nil); !look.Calibrated || look.Arm.Action != "" || s.aim(u, v) > 2 {
+			t.Errorf("afterwards: calibrated %v, busy with %q, %.1f mm off", look.Calibrated, look.Arm.Action, s.aim(u, v))
 		}
 	})
 }

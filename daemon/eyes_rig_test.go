@@ -143,10 +143,13 @@ func findColor(picture image.Image, red bool) (u, v float64, count int) {
 	return u / float64(count), v / float64(count), count
 }
 
-// aim returns how far from a point on the table a pick would go for a pixel.
-func (w *watcher) aim(u, v, x, y float64) (missMM float64) {
+// The place of a block 20 mm high, which tests aim at.
+const aimX, aimY = 220, 60
+
+// aim returns how far from that block a pick would go for a pixel.
+func (w *watcher) aim(u, v float64) (missMM float64) {
 	w.t.Helper()
 	var reply command.ActionReply
 	w.must(command.Pick, fields{"pixel": pixelAt(u, v), "height_mm": 20, "width_mm": 20, "dry_run": true}, &reply)
-	return math.Hypot(reply.Target.X-x, reply.Target.Y-y)
+	return math.Hypot(reply.Target.X-aimX, reply.Target.Y-aimY)
 }

@@ -100,7 +100,7 @@ func TestAPixelIsInTheCallersLatestPicture(t *testing.T) {
 		world := mockWorld(t, "so101")
 		world.Add(mock.DefaultObjects...)
 		w := watch(t, Config{Camera: "mock@1280x960"}, Options{Mock: world})
-		u, v := world.Camera(world.TableView()).Pixel(220, 60, so101Table+20) // at 640 wide
+		u, v := world.Camera(world.TableView()).Pixel(aimX, aimY, so101Table+20) // at 640 wide
 		w.refused(command.Pick, fields{"pixel": pixelAt(u, v)}, "NOT_READY", "robot.look first")
 
 		for _, c := range []struct{ asked, got int }{{0, 1024}, {4096, 1280}, {320, 320}} {
@@ -110,7 +110,7 @@ func TestAPixelIsInTheCallersLatestPicture(t *testing.T) {
 			}
 			reply, _ := w.look(params)
 			scale := float64(c.got) / 640
-			if miss := w.aim(u*scale, v*scale, 220, 60); reply.Width != c.got || reply.Height != c.got*3/4 || miss > 0.2 {
+			if miss := w.aim(u*scale, v*scale); reply.Width != c.got || reply.Height != c.got*3/4 || miss > 0.2 {
 				t.Errorf("max_width %d gave %dx%d, and a miss of %.1f mm", c.asked, reply.Width, reply.Height, miss)
 			}
 		}
@@ -119,7 +119,7 @@ func TestAPixelIsInTheCallersLatestPicture(t *testing.T) {
 			t.Fatal(err)
 		}
 		w.must(command.Snap, nil, nil)
-		if miss := w.aim(u/2, v/2, 220, 60); miss > 0.2 {
+		if miss := w.aim(u/2, v/2); miss > 0.2 {
 			t.Errorf("after another's picture, the pixel is %.1f mm off", miss)
 		}
 		w.refused(command.Pick, fields{"pixel": pixelAt(321, 10)}, "INVALID_PARAMS", "320 wide and 240 high")
