@@ -59,7 +59,7 @@ func (r *rig) upgrade(t *testing.T) {
 	before := r.run(t, keepsake)
 	r.write(t, "/etc/sudoers.d/zz-password", "pi ALL=(ALL) PASSWD: ALL\nDefaults timestamp_timeout=0\n")
 
-	deploy := r.laptop([]string{"GOARCH=arm64", "VERSION=1.1.0", "ROBOT_ARM=braccio"}, "make", "deploy", "HOST=robot pi@robot")
+	deploy := r.laptop([]string{"GOARCH=arm64", "VERSION=1.1.0", "ROBOT_ARM=braccio"}, "deploy", "HOST=robot pi@robot")
 	terminal, err := pty.Start(deploy)
 	must(t, err)
 	defer terminal.Close()
@@ -112,7 +112,7 @@ func (r *rig) blindUpgrade(t *testing.T) {
 // interruptedDeploy kills the laptop's side while the robot's service is stopped or on trial.
 func (r *rig) interruptedDeploy(t *testing.T) {
 	defer r.watchServos(t)()
-	deploy := r.laptop([]string{"VERSION=1.2.0"}, "make", "deploy")
+	deploy := r.laptop([]string{"VERSION=1.2.0"}, "deploy")
 	deploy.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	must(t, deploy.Start())
 	await(t, "the trial", func() bool {
@@ -131,7 +131,7 @@ func (r *rig) interruptedDeploy(t *testing.T) {
 }
 
 func (r *rig) uninstall(t *testing.T) {
-	logs := r.laptop(nil, "make", "logs")
+	logs := r.laptop(nil, "logs")
 	logs.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	out, err := logs.StdoutPipe()
 	must(t, err)

@@ -73,7 +73,7 @@ func (r *rig) powerCutInWrite(t *testing.T) {
 
 func (r *rig) powerCutInUpgrade(t *testing.T) {
 	version := r.run(t, "robotnode version")
-	deploy := r.laptop(faulty(t, migrate+"\nfor {}"), "make", "deploy")
+	deploy := r.laptop(faulty(t, migrate+"\nfor {}"), "deploy")
 	must(t, deploy.Start())
 	r.survives(t, func() {
 		await(t, "the migration", func() bool {

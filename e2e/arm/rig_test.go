@@ -67,10 +67,10 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-// laptop returns a command in the checkout, with env as its only settings and the guest as "robot".
-func (r *rig) laptop(env []string, name string, args ...string) *exec.Cmd {
+// laptop returns a run of make in the checkout, with env as its only settings and the guest as "robot".
+func (r *rig) laptop(env []string, args ...string) *exec.Cmd {
 	inherited := regexp.MustCompile(`^(OPENCLAW_|NODE_|ROBOT_|MAKE|(HOST|VERSION|GOARCH|GOARM|PURGE)=)`)
-	cmd := exec.Command(name, args...)
+	cmd := exec.Command("make", args...)
 	cmd.Dir = checkout
 	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), inherited.MatchString), env, []string{"SSH_CONFIG=" + r.sshConfig()})
 	return cmd
@@ -79,7 +79,7 @@ func (r *rig) laptop(env []string, name string, args ...string) *exec.Cmd {
 // make runs make, and checks whether it succeeds and what it says.
 func (r *rig) make(t *testing.T, args string, env []string, succeeds bool, says ...string) {
 	t.Helper()
-	out, err := r.laptop(env, "make", strings.Fields(args)...).CombinedOutput()
+	out, err := r.laptop(env, strings.Fields(args)...).CombinedOutput()
 	t.Logf("make %s\n%s", args, out)
 	if (err == nil) != succeeds {
 		t.Fatalf("make ended with %v", err)

@@ -209,7 +209,9 @@ func (r *rig) lateCamera(t *testing.T) {
 func (r *rig) cleanReboot(t *testing.T) {
 	defer r.watchServos(t)()
 	r.invoke(t, "robot.stop", object{"latch": true})
+	latch := r.run(t, "sudo cat "+latchFile)
 	r.reboot(t, func() { _, _ = r.try(t, "sudo reboot") })
+	contains(t, r.run(t, "sudo cat "+latchFile), latch)
 	r.setStopPin(t, 1)
 	r.awaitArm(t, "latched")
 }
