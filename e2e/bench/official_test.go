@@ -29,6 +29,7 @@ type contender struct {
 	program         func() *exec.Cmd
 	command, params string // its lightest call
 	greeting        string // what it logs once connected
+	farewell        string // and once it has given a connection up
 
 	id      string
 	process *exec.Cmd
@@ -59,6 +60,7 @@ func contenders(t *testing.T) (ours, theirs *contender) {
 	theirs = &contender{command: "system.which", params: `{"bins":["sh"]}`, greeting: "node host gateway connected", program: func() *exec.Cmd {
 		return exec.Command(filepath.Join(home, "openclaw"), "node", "run", "--host", nodesAddress, "--port", port)
 	}}
+	ours.farewell, theirs.farewell = "disconnected from the gateway", "node host gateway closed"
 	for _, c := range []*contender{ours, theirs} {
 		c.t, c.gateway, c.log = t, gw, filepath.Join(t.TempDir(), "log")
 		t.Cleanup(func() {
@@ -169,7 +171,7 @@ func TestOfficial(t *testing.T) {
 	compare("Round trip, median: `robot.status`, and `system.which`", "ms", 1, 1000*our[warmUp:].at(50).Seconds(), 1000*their[warmUp:].at(50).Seconds())
 }
 
-// A node has noticed at its first sign of it: a word in its log, or a closed socket.
+// A node has noticed once it has said so in its log, or closed its socket.
 func TestDeadLink(t *testing.T) {
 	ours, theirs := contenders(t)
 	if ours == nil {
@@ -177,7 +179,7 @@ func TestDeadLink(t *testing.T) {
 	}
 	time.Sleep(10 * time.Second)
 	sign, before, noticed := func(c *contender) string {
-		return fmt.Sprint(slices.Sorted(maps.Keys(c.sockets())), c.logged())
+		return fmt.Sprint(slices.Sorted(maps.Keys(c.sockets())), strings.Count(c.logged(), c.farewell))
 	}, map[*contender]string{}, map[*contender]float64{}
 	for _, c := range []*contender{ours, theirs} {
 		c.call()
