@@ -86,6 +86,10 @@ type Calibration struct {
 // readings cannot be turned into joint angles.
 var ErrUncalibrated = errors.New("not calibrated")
 
+// ErrStale is wrapped by Move's error when it wrote nothing because a servo has just
+// missed a poll. The same goals may be given again after the next.
+var ErrStale = errors.New("missed the latest poll, so it may have lost power, and gets no goal")
+
 // Alarms is the set of faults that a servo reports about itself.
 type Alarms uint8
 

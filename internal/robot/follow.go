@@ -56,7 +56,8 @@ type follow struct {
 	correction Joints
 	calm       Joints // each correction when its joint last moved, or was where it should be
 	calmAt     Joints // and where that was
-	goals      Joints
+	goals      Joints // as last written
+	next       Joints // as they are being written
 	rested     Joints // the pose when it last moved
 	still      int    // ticks since then
 	ended      int    // ticks since the plan ended
@@ -247,9 +248,13 @@ func (f *follow) write(l *loop, want Joints) error {
 		if left := goal - f.goals[j]; math.Abs(left) > step {
 			goal = f.goals[j] + math.Copysign(step, left)
 		}
-		f.goals[j] = goal
+		f.next[j] = goal
 	}
-	return l.Arm.Move(f.goals[:l.n])
+	err := l.Arm.Move(f.next[:l.n])
+	if err == nil {
+		f.goals = f.next
+	}
+	return err
 }
 
 // inRange keeps a goal within a servo's travel, which a correction could leave.

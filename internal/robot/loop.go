@@ -209,7 +209,10 @@ func (l *loop) step(t *task) (done bool, err error) {
 	}
 	now := time.Now()
 	l.paused, l.stepped = now.Sub(l.stepped), now
-	return t.step(l, halt)
+	if done, err = t.step(l, halt); errors.Is(err, servo.ErrStale) {
+		return false, nil
+	}
+	return done, err
 }
 
 // ticks returns how many ticks make up d, rounded up.

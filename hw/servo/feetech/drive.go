@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/robotnode/robotnode/hw/servo"
 )
 
 const (
@@ -134,7 +136,7 @@ func (j *joint) checkGoal(goal float64) error {
 	tick, r := j.tick(goal), j.facts.Range
 	switch {
 	case j.state.Stale:
-		return errors.New("missed the latest poll, so it may have lost power, and gets no goal")
+		return servo.ErrStale
 	case !j.state.Powered:
 		return errors.New("has its torque off, and gets no goal until it is engaged")
 	case tick >= float64(r.Min) && tick <= float64(r.Max):
