@@ -3,19 +3,21 @@ package robot
 import (
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/robotnode/robotnode/internal/kinematics"
 	"github.com/robotnode/robotnode/internal/motion"
 	"github.com/robotnode/robotnode/internal/store"
 )
 
-var (
-	builtinPoses = []string{"ready", "rest", "clear"}
-	poseName     = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM _.-]{0,47}$`)
-)
+var builtinPoses = []string{"ready", "rest", "clear"}
+
+func unfitForName(r rune) bool {
+	return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !strings.ContainsRune(" _.-", r)
+}
 
 // fold makes names that differ only in case or in spacing the same.
 func fold(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
@@ -70,7 +72,7 @@ func CheckPoseName(name string) error {
 	switch name = fold(name); {
 	case slices.Contains(builtinPoses, name):
 		return Errorf(InvalidParams, "the pose %q is built in and cannot be changed; choose another name", name)
-	case !poseName.MatchString(name):
+	case name == "" || utf8.RuneCountInString(name) > 48 || strings.ContainsFunc(name, unfitForName):
 		return Errorf(InvalidParams, "name %.60q must be 1 to 48 letters, digits, spaces, dots, dashes or underscores", name)
 	}
 	return nil
