@@ -49,7 +49,6 @@ func (i *instance) buildGateway() error {
 
 	offered := slices.Clone(g.commands)
 	for n, own := range offered {
-		offered[n].Unlisted = own.Unlisted || c.Tools != nil && !*c.Tools
 		// The gateway may be quicker to connect than the servos are to answer.
 		offered[n].Handler = func(ctx context.Context, call node.Call) (any, error) {
 			<-i.robot.Started()

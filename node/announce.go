@@ -11,7 +11,11 @@ import (
 	"github.com/gorilla/websocket"
 )
 
-const publishMethod = "node.pluginTools.update"
+const (
+	publishMethod = "node.pluginTools.update"
+	// A plugin from package plugin adds a method of this and the node's name.
+	servesMethod = "node-plugin."
+)
 
 // errReoffer ends a link so that the next one offers the commands afresh. A
 // gateway leaves out of the approval whatever was not allow-listed when the node
@@ -115,6 +119,10 @@ func transient(err error) bool {
 
 // publish sends the tools, and returns the commands whose tools are not in effect.
 func (n *Node) publish(l *link) (missing []string, err error) {
+	// A plugin already gives the agent these tools, and it should not see them twice.
+	if slices.Contains(l.hello.Features.Methods, servesMethod+n.opts.Name) {
+		return nil, nil
+	}
 	params := map[string]any{"tools": n.tools}
 	payload, err := l.request(l.alive, publishMethod, params)
 	// A request that crosses a change of pairing fails, which is not worth a warning.

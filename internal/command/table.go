@@ -94,7 +94,7 @@ func (c caller) table() []node.Command {
 		node.Typed(node.Command{
 			Name: Pick, Label: "Pick an object up", Timeout: long,
 			Description: `Pick up the object whose centre is at {"x":200,"y":80,"z":10} in mm; or give pose; or pixel:{u,v} from robot_look with height_mm (its top). Add width_mm. Opens, grips and lifts. ` +
-				`An object on the table has its centre at table_z_mm plus half its height. A miss is NOTHING_GRASPED, and leaves the arm lifted and open for another try.`,
+				`An object on the table has its centre at table_z_mm plus half its height. A miss is NOTHING_GRASPED, and leaves the arm lifted and open for another try. robot_look is a tool only with the gateway plugin, or over MCP.`,
 		}, c.pick),
 		node.Typed(node.Command{
 			Name: Place, Label: "Put the held object down", Timeout: long,

@@ -34,14 +34,13 @@ type Config struct {
 	I2CBus       string        `envconfig:"ROBOT_I2C_BUS" desc:"The bus of the PCA9685 and the sensors. The default is 1"`
 	StopPin      string        `envconfig:"ROBOT_STOP_PIN" desc:"The GPIO line of a normally closed stop button, such as GPIO17"`
 	Sensors      string        `envconfig:"ROBOT_SENSORS" desc:"Such as power=ina219@0x41,range=vl53l0x. The mock robot has a few by default"`
-	Camera       string        `envconfig:"ROBOT_CAMERA" desc:"Cameras, by name. None is opened unless it is named here"`
+	Camera       string        `envconfig:"ROBOT_CAMERA" desc:"Cameras, as [NAME=]SOURCE[@WxH][+wrist] separated by commas, such as /dev/video0. None is opened unless it is named here"`
 	Metrics      string        `envconfig:"ROBOT_METRICS" desc:"An address, such as 127.0.0.1:9464, on which to serve Prometheus metrics"`
 	IdlePark     time.Duration `envconfig:"ROBOT_IDLE_PARK" desc:"Park an empty arm after it has held still this long, such as 10m"`
 	ReportFaults bool          `envconfig:"ROBOT_REPORT_FAULTS" desc:"true tells the agent of a fault unprompted, at most once in five minutes"`
 	StateDir     string        `envconfig:"ROBOT_STATE_DIR" desc:"Where the identity, calibration, poses and latch are kept. The default is ~/.local/state/robotnode"`
 	Identity     string        `envconfig:"ROBOT_IDENTITY" desc:"An OpenClaw device.json to use. The default is one in the state folder"`
 	Commands     []string      `envconfig:"NODE_COMMANDS" desc:"The commands to offer the gateway, separated by commas. The default is all; robot.stop is always offered"`
-	Tools        *bool         `envconfig:"NODE_TOOLS" desc:"false keeps the node from publishing its commands as agent tools"`
 
 	// Node has the gateway's address and credentials, and the node's name.
 	Node node.Options `ignored:"true"`

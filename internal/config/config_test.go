@@ -38,7 +38,7 @@ func TestDefaults(t *testing.T) {
 	for _, settings := range [][]string{nil, empty, {"NODE_OPTIONS=--trace", "OPENCLAW_HOME=/elsewhere", "ROBOTS=2"}} {
 		c, err := loadOnly(t, settings...)
 		state := os.Getenv("XDG_STATE_HOME") + "/robotnode"
-		if err != nil || c.Hardware != Mock || c.Arm != "so101" || c.Node.Name != "physical-robot" || c.Tools != nil || c.Commands != nil ||
+		if err != nil || c.Hardware != Mock || c.Arm != "so101" || c.Node.Name != "physical-robot" || c.Commands != nil ||
 			c.StateDir != state || c.Identity != state+"/device.json" {
 			t.Errorf("%q gave %+v, %v", settings, c, err)
 		}
@@ -48,9 +48,9 @@ func TestDefaults(t *testing.T) {
 func TestWhatEnvFilesLeaveRoundAValue(t *testing.T) {
 	for _, wrap := range []string{"V", " V ", "V\r", "\tV\r\n", `"V"`, "'V'", " \" V \"\r"} {
 		set := func(name, value string) string { return name + "=" + strings.Replace(wrap, "V", value, 1) }
-		c, err := loadOnly(t, set("ROBOT_HARDWARE", "Real"), set("ROBOT_IDLE_PARK", "10m"), set("NODE_TOOLS", "false"), set("ROBOT_STOP_PIN", "17"),
+		c, err := loadOnly(t, set("ROBOT_HARDWARE", "Real"), set("ROBOT_IDLE_PARK", "10m"), set("ROBOT_REPORT_FAULTS", "true"), set("ROBOT_STOP_PIN", "17"),
 			set("OPENCLAW_GATEWAY_TOKEN", `a"b c=`), set("NODE_LINK_TIMEOUT", "2s"), set("NODE_COMMANDS", "robot.move,robot.grab"))
-		if err != nil || c.Hardware != Real || c.IdlePark != 10*time.Minute || c.Tools == nil || *c.Tools || c.StopPin != "17" ||
+		if err != nil || c.Hardware != Real || c.IdlePark != 10*time.Minute || !c.ReportFaults || c.StopPin != "17" ||
 			c.Node.Token != `a"b c=` || c.Node.LinkTimeout != 2*time.Second || !slices.Equal(c.Commands, []string{"robot.move", "robot.grab"}) {
 			t.Errorf("%q gave %+v, %v", wrap, c, err)
 		}
@@ -71,7 +71,6 @@ func TestEachMistakeNamesItsVariable(t *testing.T) {
 		"ROBOT_IDLE_PARK=10":       "10m",
 		"ROBOT_IDLE_PARK=-5m":      "1s or more",
 		"ROBOT_REPORT_FAULTS=yes":  "true or false",
-		"NODE_TOOLS=off":           "true or false",
 		"ROBOT_I2C_BUS=one":        "/dev/i2c-1",
 		"ROBOT_STOP_PIN=P1-11":     "GPIO17",
 		"ROBOT_METRICS=9464":       "127.0.0.1:9464",

@@ -35,7 +35,9 @@ import { pathToFileURL } from "node:url";
  * }} Api
  *
  * @typedef {{calls: number, errors: Record<string, number>, total_ms: number, max_ms: number}} Tally
- * @typedef {{nodes?: Nodes, since: number, tallies: Map<string, Tally>}} Shared
+ * @typedef {{runtime: Nodes, nodes: ListedNode[]}} Listing
+ * @typedef {{nodes?: Nodes, listed?: Listing, since: number, tallies: Map<string, Tally>,
+ *   actions: Map<AbortController, string>}} Shared
  */
 
 const dataFormat = 1;
@@ -54,7 +56,7 @@ if (data.format !== dataFormat) {
 // A gateway may load this file several times, so what must last is kept on the process.
 const slots = /** @type {Record<symbol, Shared>} */ (/** @type {unknown} */ (globalThis));
 const slot = Symbol.for(`openclaw-node-plugin.${data.id}`);
-slots[slot] ??= { since: Date.now(), tallies: new Map() };
+slots[slot] ??= { since: Date.now(), tallies: new Map(), actions: new Map() };
 const shared = slots[slot];
 
 /**
@@ -99,7 +101,14 @@ async function listNodes(api) {
  * @param {string} wanted
  */
 async function find(api, name, wanted) {
-  const { runtime, nodes } = await listNodes(api);
+  const { runtime, nodes } = await listNodes(api).then(
+    (listed) => Object.assign(shared, { listed }).listed,
+    (error) => {
+      // A stop is worth sending to wherever the node last was.
+      if (wanted !== data.stop || !shared.listed) throw error;
+      return shared.listed;
+    },
+  );
   const named = nodes.filter((node) => node.displayName === name);
   const online = named.filter((node) => node.connected);
   const ready = online.filter((node) => (node.invocableCommands ?? node.commands ?? []).includes(wanted));
@@ -136,7 +145,8 @@ async function find(api, name, wanted) {
 
 /**
  * Runs a command. Older gateways tell a node nothing of an abort, so the stop command follows one. It is repeated until
- * the call has ended, since it may overtake a call that is still on its way.
+ * the call has ended, since it may overtake a call that is still on its way. For the same reason, a stop ends the calls
+ * that were made before it in that way too.
  * @param {Api} api
  * @param {string} name
  * @param {string} command
@@ -144,25 +154,37 @@ async function find(api, name, wanted) {
  * @param {AbortSignal} [signal]
  */
 async function run(api, name, command, params, signal) {
-  const invoke = await find(api, name, command);
-  signal?.throwIfAborted();
   const { stop } = data;
-  if (!stop || command === stop) return invoke(command, params);
-  if (data.commands[command].readOnly) return invoke(command, params, signal);
-
-  let running = true;
-  const halt = async () => {
-    while (running) {
-      await invoke(stop, {}).catch((error) => running && api.logger.warn(`${stop} after an abort: ${explain(error)}`));
-      await sleep(stopRepeatMs);
+  if (command === stop) {
+    for (const [action, node] of shared.actions) {
+      if (node === name) action.abort(new Error("STOPPED: a stop came before this call was sent, so nothing was done."));
     }
-  };
-  signal?.addEventListener("abort", halt);
+    return (await find(api, name, command))(command, params);
+  }
+  if (!stop || data.commands[command].readOnly) {
+    const invoke = await find(api, name, command);
+    signal?.throwIfAborted();
+    return invoke(command, params, signal);
+  }
+
+  const action = new AbortController();
+  const abort = () => action.abort(signal?.reason);
+  shared.actions.set(action, name);
+  signal?.addEventListener("abort", abort);
   try {
+    const invoke = await find(api, name, command);
+    signal?.throwIfAborted();
+    action.signal.throwIfAborted();
+    action.signal.addEventListener("abort", async () => {
+      while (shared.actions.has(action)) {
+        await invoke(stop, {}).catch((error) => shared.actions.has(action) && api.logger.warn(`${stop}: ${explain(error)}`));
+        await sleep(stopRepeatMs);
+      }
+    });
     return await invoke(command, params, signal);
   } finally {
-    running = false;
-    signal?.removeEventListener("abort", halt);
+    shared.actions.delete(action);
+    signal?.removeEventListener("abort", abort);
   }
 }
 
@@ -265,7 +287,11 @@ async function answerChat(api, chat, args) {
 function askApproval({ toolName, params = {} }) {
   const { node, command, args } =
     toolName === "nodes"
-      ? { node: params.node, command: String(params.invokeCommand).trim(), args: params.invokeParamsJson ?? "{}" }
+      ? {
+          node: params.node,
+          command: String(params.invokeCommand ?? params.invoke_command).trim(),
+          args: params.invokeParamsJson ?? params.invoke_params_json ?? "{}",
+        }
       : { ...data.tools.find(({ name }) => name === toolName), args: JSON.stringify(params) };
   if (!command || !data.commands[command]?.approval) return undefined;
   const text = `On ${node}: ${args}`;

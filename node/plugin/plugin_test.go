@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -129,5 +130,19 @@ func TestInstallStepsNameAFolder(t *testing.T) {
 		if steps := InstallSteps(dir, ""); !strings.Contains(steps, "\nopenclaw plugins install "+want+"\n") {
 			t.Errorf("the steps for %q do not install %s:\n%s", dir, want, steps)
 		}
+	}
+}
+
+func TestAStopIsNeitherOvertakenNorLost(t *testing.T) {
+	if _, err := exec.LookPath("node"); err != nil {
+		t.Skip("Node.js is not installed")
+	}
+	dir := t.TempDir()
+	if err := Write(dir, Options{Nodes: []Node{{Name: "desk"}}, Stop: "lamp.off", Approval: []string{"lamp.set"}}, lamp()...); err != nil {
+		t.Fatal(err)
+	}
+	out, err := exec.CommandContext(t.Context(), "node", "testdata/order.js", dir).CombinedOutput()
+	if want := "sent lamp.off\nSTOPPED\nsent lamp.off\nAllow lamp.set?\nAllow lamp.set?\n"; err != nil || string(out) != want {
+		t.Errorf("%v\n%s", err, out)
 	}
 }
