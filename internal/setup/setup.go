@@ -150,7 +150,7 @@ func (f *flow) takeSteps() error {
 		}
 		f.say("\n== %s ==", s.title)
 		if s.byHand && f.mock() {
-			return errors.New(mockAdvice)
+			return errors.New("this step needs a real arm. " + mockAdvice)
 		}
 		if err := s.run(f); err != nil {
 			return err
