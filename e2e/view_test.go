@@ -250,7 +250,7 @@ func TestViewCalibratesACameraAndPicksByClicks(t *testing.T) {
 		tool := arm.Model.Chain.Tool(q)
 		tip := tool.Apply(kinematics.Vec{Z: 6.25})
 		point(tip.X, tip.Y, tip.Z, map[int]float64{2: 60}[len(asked)])
-		v.click("#confirm")
+		v.act("#confirm")
 	}
 	if last := asked[len(asked)-1]; !strings.HasPrefix(last, "Pose 3 of") || !strings.HasSuffix(last, "again") {
 		t.Errorf("the third click was bad, and the questions were %q", asked)

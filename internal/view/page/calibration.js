@@ -60,6 +60,7 @@ export class Calibration {
 
   /** @param {string} step @param {object} params */
   async #send(step, params) {
+    if (document.body.classList.contains("stale")) return;
     const dismissed = () => this.#cancel();
     this.#setRunning(true);
     this.#prompt.ask({ title: "The arm is moving", text: "Keep clear of it.", dismissed });
