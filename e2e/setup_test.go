@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -111,7 +112,7 @@ func TestSetupFromNothing(t *testing.T) {
 			gw := gateway.Start(t, version, gateway.Options{Config: map[string]any{"gateway.bind": "lan"}})
 			announce(t, gw.Port)
 			arm := binary.NewArm(t, "so101")
-			motors := append(arm.Joints[:5:5], arm.Jaw)
+			motors := slices.Concat(arm.Joints, []*mock.Motor{arm.Jaw})
 			for _, servo := range arm.Servos {
 				servo.SetRegisters(9, 0, 0, 0xFF, 0x0F)
 				servo.SetRegisters(31, 0, 0)
