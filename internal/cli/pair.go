@@ -15,6 +15,9 @@ type pairCmd struct {
 }
 
 func (c pairCmd) Run(a *app) error {
+	if _, err := fmt.Sscanf(c.Gateway, "%d.%d", new(int), new(int)); c.Gateway != "" && err != nil {
+		return misused("--gateway %q is not a version such as 2026.9.6", c.Gateway)
+	}
 	offer, status, err := a.offer()
 	if err != nil {
 		return err

@@ -185,6 +185,10 @@ func (t *setupTerminal) Ask(ctx context.Context, question setup.Screen) (string,
 		read, echoed = func() (string, error) { return hidden.ReadPassword("") }, false
 		defer func() { _ = term.Restore(int(t.keyboard.Fd()), before) }()
 	}
+	if t.keyboard != nil {
+		// A stray Enter must not answer a warning that has not been seen.
+		discardTyped(int(t.keyboard.Fd()))
+	}
 	t.Show(question)
 	type typed struct {
 		line string

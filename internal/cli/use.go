@@ -69,6 +69,18 @@ func (c teachCmd) Run(a *app) error {
 		return err
 	}
 	defer client.Close()
+	// Nobody is asked to take hold of an arm that will not go limp.
+	var status command.StatusReply
+	switch err := client.Call(a.ctx, command.Status, nil, &status); {
+	case err != nil:
+		return err
+	case status.Fault != nil:
+		return errors.New(*status.Fault)
+	case status.Arm.Action != "":
+		return fmt.Errorf("the arm is busy with %s", status.Arm.Action)
+	case !status.Arm.Measured:
+		return errors.New("these servos cannot tell where a hand has put them; move the arm there, and use `robotnode remember`")
+	}
 	ctx, cancel := context.WithCancelCause(a.ctx)
 	defer cancel(nil)
 	entered := make(chan struct{})

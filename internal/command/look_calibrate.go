@@ -116,7 +116,7 @@ func (c *calibrator) latest() *dialogue {
 	return c.dialogue
 }
 
-func (c *calibrator) start(ctx context.Context, _ node.Call, p calibrateParams) (CalibrateReply, error) {
+func (c *calibrator) start(ctx context.Context, call node.Call, p calibrateParams) (CalibrateReply, error) {
 	eye, err := c.set.Eyes.find(p.Camera)
 	if err != nil {
 		return CalibrateReply{}, err
@@ -139,7 +139,7 @@ func (c *calibrator) start(ctx context.Context, _ node.Call, p calibrateParams) 
 	go func() {
 		defer close(d.done)
 		defer cancel(nil)
-		d.err = c.set.Robot.Hold(own, "the calibration of a camera", func(ctx context.Context, hold *robot.Hold) (err error) {
+		d.err = c.set.Robot.Hold(own, "the calibration of a camera", call.Received, func(ctx context.Context, hold *robot.Hold) (err error) {
 			d.result, err = (&survey{Set: c.set, eye: eye, hold: hold, ask: d.ask}).run(ctx)
 			return err
 		})

@@ -27,8 +27,8 @@ func (c caller) personal() []node.Command {
 			err := c.Robot.Relax(ctx, call.Received)
 			return c.state(), err
 		}),
-		node.Typed(node.Command{Name: Teach}, func(ctx context.Context, _ node.Call, p rememberParams) (PosesReply, error) {
-			return c.teach(ctx, p.Name, taught)
+		node.Typed(node.Command{Name: Teach}, func(ctx context.Context, call node.Call, p rememberParams) (PosesReply, error) {
+			return c.teach(ctx, call, p.Name, taught)
 		}),
 		node.Typed(node.Command{Name: Taught, ReadOnly: true}, func(ctx context.Context, _ node.Call, _ struct{}) (Reply, error) {
 			select {
@@ -53,10 +53,10 @@ func (c caller) state() StateReply {
 	return StateReply{c.ok(), status.State, status.Fault}
 }
 
-func (c caller) teach(ctx context.Context, name string, taught <-chan struct{}) (PosesReply, error) {
+func (c caller) teach(ctx context.Context, call node.Call, name string, taught <-chan struct{}) (PosesReply, error) {
 	err := robot.CheckPoseName(name)
 	if err == nil {
-		err = c.Robot.Hold(ctx, "teaching by hand", func(ctx context.Context, h *robot.Hold) error {
+		err = c.Robot.Hold(ctx, "teaching by hand", call.Received, func(ctx context.Context, h *robot.Hold) error {
 			if _, err := h.Do(robot.Limp{}); err != nil {
 				return err
 			}

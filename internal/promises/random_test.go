@@ -27,7 +27,7 @@ func TestThePromisesHoldWhateverHappens(t *testing.T) {
 					c.round()
 				}
 				t.Log(c.outcomes)
-				r.check(testing.Short() || c.outcomes[""] > 15 && c.outcomes["STOPPED"] > 5 && c.outcomes["HARDWARE"] > 0, "too little happened")
+				r.check(brief() || c.outcomes[""] > 15 && c.outcomes["STOPPED"] > 5 && c.outcomes["HARDWARE"] > 0, "too little happened")
 			})
 		})
 	}

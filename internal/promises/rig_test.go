@@ -10,6 +10,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -374,8 +376,14 @@ func (r *rig) stillCarrying() {
 	r.check(r.Objects()[0].Held, "the block is not held")
 }
 
+// brief reports whether this run is ten times slower, under emulation or the race detector.
+func brief() bool {
+	info, _ := debug.ReadBuildInfo()
+	return testing.Short() || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func cases(full int) int {
-	if testing.Short() {
+	if brief() {
 		return max(2, full/25)
 	}
 	return full

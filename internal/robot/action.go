@@ -2,6 +2,7 @@ package robot
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/robotnode/robotnode/internal/motion"
@@ -159,9 +160,9 @@ type Hold struct {
 
 // Hold keeps the arm for fn, so that every order is refused as busy with name. A
 // stop or a latch ends fn's context, and fn must then return.
-func (r *Robot) Hold(ctx context.Context, name string, fn func(context.Context, *Hold) error) error {
+func (r *Robot) Hold(ctx context.Context, name string, received time.Time, fn func(context.Context, *Hold) error) error {
 	a := &action{name: name}
-	own, _, refusal := r.admit(ctx, a, time.Now())
+	own, _, refusal := r.admit(ctx, a, received)
 	if refusal != nil {
 		return r.located(refusal)
 	}
@@ -185,12 +186,14 @@ func (h *Hold) Do(steps ...Step) (Result, error) {
 func (h *Hold) Lend(fn func() error) error {
 	lend := func(lent bool) error {
 		h.r.mu.Lock()
-		h.r.lent, h.r.intended = lent, nil
+		if h.r.lent, h.r.intended = lent, nil; !h.r.traits.Feedback {
+			h.r.latch.Away, h.r.atRest = true, false // fn may leave hobby servos anywhere.
+		}
 		h.r.mu.Unlock()
 		// The tick under way may have begun before the change.
 		t := task{job: tickOnce{}, ctx: h.ctx, regardless: true}
 		_ = h.r.run(t)
-		return h.r.run(t)
+		return errors.Join(h.r.run(t), h.r.saveLatch())
 	}
 	defer func() { _ = lend(false) }()
 	if err := lend(true); err != nil {

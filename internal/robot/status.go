@@ -63,7 +63,7 @@ type Status struct {
 // Status never waits for the hardware, or for an action.
 func (r *Robot) Status() Status {
 	r.mu.Lock()
-	seen, load := r.seen, r.carried
+	seen, load, lent := r.seen, r.carried, r.lent
 	status := Status{State: r.stateLocked(), Latch: r.latch.Reason, Path: r.path, Cause: seen.fault, BusErrors: seen.busErrors}
 	status.PinOpen, status.PinFault = seen.pinOpen, seen.pinFault
 	if r.current != nil {
@@ -81,11 +81,12 @@ func (r *Robot) Status() Status {
 	case unready != nil:
 		status.Fault = unready.Message
 	}
-	if known {
+	// While the hardware is lent, the latest reading is an old one.
+	if known && !lent {
 		status.Pose = r.poseAt(q)
 	}
 	status.Gripper = gripper.Status{State: gripper.Unknown}
-	if seen.fault != nil {
+	if seen.fault != nil || lent {
 		return status
 	}
 	if status.Servos = seen.joints[:len(r.joints())]; r.Gripper != nil {
@@ -117,7 +118,7 @@ func (r *Robot) stateLocked() State {
 	switch {
 	case r.latch.Reason != "":
 		return StateLatched
-	case r.unreadyLocked() != nil:
+	case r.lent || r.unreadyLocked() != nil:
 		return StateNotReady
 	case r.path != nil || r.task != nil:
 		return StateMoving

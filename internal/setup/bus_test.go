@@ -283,7 +283,7 @@ func TestLeaderIsNeverDriven(t *testing.T) {
 		o.does("Plug it back in", func() {
 			o.arm.Board.PlugSerial("/dev/ttyACM2", o.arm.Bus.Open, "/dev/serial/by-id/usb-mock_servo_board-if00")
 		})
-		o.takes("wiring", "move")
+		o.takes("wiring", "calibrate", "move")
 		has(t, o.screen, "The tool went to")
 		if writes := leader.Bus.Traffic().Writes; writes != 0 {
 			t.Errorf("the leader got %d writes", writes)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"time"
@@ -44,6 +45,19 @@ func (f *flow) calibrate() error {
 
 func (f *flow) store(c rig.Calibration) error {
 	f.result.Reloading = true
+	// A camera was calibrated against where the arm believed that it was.
+	if old, _ := rig.LoadCalibration(f.folder()); c.Unfinished || !reflect.DeepEqual(old.Servos, c.Servos) {
+		files, _ := os.ReadDir(f.folder())
+		for _, file := range files {
+			if stale, _ := filepath.Match("camera-*.json", file.Name()); stale {
+				path := filepath.Join(f.folder(), file.Name())
+				if err := os.Rename(path, path+".previous"); err != nil {
+					return err
+				}
+				f.say("A camera must now be calibrated again, in `robotnode view`. Its calibration is kept in %s.previous.", path)
+			}
+		}
+	}
 	return c.Save(f.folder())
 }
 

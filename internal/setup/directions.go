@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -19,7 +20,12 @@ const (
 	nudgeAngle = 8 * degree
 	nudgeSteps = 40
 	nudgeEvery = 20 * time.Millisecond
+	// Nothing watches the servos' heat while they are borrowed, so they hold the arm
+	// out for no longer than this before the control loop has them back.
+	longestHold = 5 * time.Minute
 )
+
+var errHeldTooLong = errors.New("the check took over five minutes, so it has ended, and the arm holds where it is; run `robotnode setup calibrate` again")
 
 // onBank gives fn the bus servos, as a calibration has them but with no trims.
 func (f *flow) onBank(c rig.Calibration, fn func(*feetech.Bank) error) error {
@@ -64,10 +70,20 @@ func (f *flow) checkDirections(c rig.Calibration) error {
 		return err
 	}
 	joints := f.File.Model.Chain.Joints
-	return f.onBank(c, func(bank *feetech.Bank) error {
+	return f.onBank(c, func(bank *feetech.Bank) (err error) {
 		if err := f.awaitZeroPose(bank); err != nil {
 			return err
 		}
+		outer := f.ctx
+		defer func() {
+			if errors.Is(context.Cause(f.ctx), errHeldTooLong) {
+				err = errHeldTooLong
+			}
+			f.ctx = outer
+		}()
+		var cancel context.CancelFunc
+		f.ctx, cancel = context.WithTimeoutCause(outer, longestHold, errHeldTooLong)
+		defer cancel()
 		for j := range joints {
 			if err := bank.Engage(j, 0); err != nil {
 				return err
@@ -84,6 +100,11 @@ func (f *flow) checkDirections(c rig.Calibration) error {
 			if backwards {
 				f.say("So %s is mounted the other way round, and will be driven to suit.", joint.Name)
 				c.Servos[joint.Name] = rig.ServoCalibration{Reverse: !c.Servos[joint.Name].Reverse}
+				// An arm that is known to be wrong must not move if the check is left here.
+				c.Unfinished = true
+				if err := f.store(c); err != nil {
+					return err
+				}
 			}
 		}
 		c.DirectionsChecked, c.Unfinished = true, false
@@ -93,7 +114,6 @@ func (f *flow) checkDirections(c rig.Calibration) error {
 		if err := f.enter(fallWarning); err != nil {
 			return err
 		}
-		var err error
 		for j := range joints {
 			err = errors.Join(err, bank.Relax(j))
 		}

@@ -112,7 +112,7 @@ func (h Host) run(ctx context.Context, request Request, d dialogue) (Result, err
 		}
 	}
 	var failure error
-	err := h.Robot.Hold(ctx, "set-up by a person at the robot", func(ctx context.Context, hold *robot.Hold) error {
+	err := h.Robot.Hold(ctx, "set-up by a person at the robot", time.Now(), func(ctx context.Context, hold *robot.Hold) error {
 		f.ctx, f.hold = ctx, hold
 		err := f.takeSteps()
 		if ctx.Err() == nil {
@@ -237,6 +237,12 @@ func (f *flow) pause(d time.Duration) error {
 func (f *flow) firstMove() error {
 	if fault := f.Robot.Status().Fault; fault != "" {
 		f.say("The arm cannot move yet: %s.", fault)
+		return nil
+	}
+	if c, err := rig.LoadCalibration(f.folder()); err != nil {
+		return err
+	} else if f.Rig.Feetech != nil && !f.mock() && !c.DirectionsChecked {
+		f.say("The arm will not be moved before its servos' directions are checked: run `robotnode setup calibrate`.")
 		return nil
 	}
 	const gently = 60 // mm/s
