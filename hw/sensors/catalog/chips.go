@@ -53,7 +53,7 @@ func withShunt(build func(i2c.Dev, float64) sensors.Sensor) opener {
 		const leastOhms, mostOhms = 1e-5, 100
 		ohms, err := spec.number("shunt")
 		if err != nil || ohms < leastOhms || ohms > mostOhms {
-			return nil, fmt.Errorf("shunt %q is not a number of ohms from 0.00001 to 100: a resistor marked R100 is 0.1", spec.Options["shunt"])
+			return nil, fmt.Errorf("shunt %.60q is not a number of ohms from 0.00001 to 100: a resistor marked R100 is 0.1", spec.Options["shunt"])
 		}
 		return build(set.dev(spec), ohms), nil
 	}
@@ -80,7 +80,7 @@ func openADS1115(set *Set, spec Spec) (sensors.Sensor, error) {
 func openSwitch(set *Set, spec Spec) (sensors.Sensor, error) {
 	pull, known := map[string]gpio.Pull{"up": gpio.PullUp, "down": gpio.PullDown}[spec.Options["pull"]]
 	if !known {
-		return nil, fmt.Errorf("pull %q is not up, for a switch to ground, or down, for one to 3.3 V", spec.Options["pull"])
+		return nil, fmt.Errorf("pull %.60q is not up, for a switch to ground, or down, for one to 3.3 V", spec.Options["pull"])
 	}
 	return contact.New(set.board, spec.Options["pin"], pull), nil
 }
