@@ -262,7 +262,7 @@ func TestDeadLinksAreNoticed(t *testing.T) {
 		"cut":        {cut, true, 0, 3 * time.Second},
 		"cut, wired": {cut, true, 500 * time.Millisecond, 500 * time.Millisecond},
 		"frozen":     {freeze, true, 0, 6 * time.Second},
-		"idle":       {cut, false, 0, 15 * time.Second},
+		"idle":       {cut, false, 0, 10 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for phase := time.Duration(0); phase < 3*time.Second; phase += 370 * time.Millisecond {

@@ -47,7 +47,7 @@ const (
 	maxBusyPing = 250 * time.Millisecond
 	busySilence = 5250 * time.Millisecond // above a gateway's 4 s stall, below 6 s
 	idlePing    = 2 * time.Second
-	idleSilence = 12 * time.Second
+	idleSilence = 8 * time.Second
 )
 
 // Chosen by us: sizes.

@@ -124,12 +124,13 @@ func (l *loop) tick() {
 	lent := l.lent
 	l.mu.Unlock()
 	before := l.now
-	if l.StopPin != nil {
-		l.now.pinOpen, l.now.pinFault = l.StopPin()
-	}
 	if !lent {
 		l.read()
 		l.now.sinking = l.heat.cool(l)
+	}
+	// The pin is read last, so that it is fresh when the goals are written.
+	if l.StopPin != nil {
+		l.now.pinOpen, l.now.pinFault = l.StopPin()
 	}
 	t := l.guard(&before)
 	if t == nil {
