@@ -203,7 +203,9 @@ func TestAMoveEndsWithItsPage(t *testing.T) {
 			page, other := r.open(), r.open()
 			page.send(command.Move)
 			_ = other.Close()
-			if time.Sleep(time.Minute); r.moving.Load() != 1 {
+			time.Sleep(time.Minute)
+			// A ping falls due at this very moment, and a pipe has no buffer for it to wait in.
+			if synctest.Wait(); r.moving.Load() != 1 {
 				t.Fatal("the move did not last while its page was there")
 			}
 			end(r, page)
