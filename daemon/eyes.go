@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/vision"
-	"github.com/robotnode/robotnode/node"
 )
 
 // openEyes gives the commands the cameras that the settings name, and then the
@@ -68,9 +66,4 @@ func mockEye(robot *mock.Robot, spec camera.Spec) command.Eye {
 		eye.Preset = &vision.Calibration{Device: lens.Device(), Projection: vision.Projection{Eye: frame, Focal: view.Focal, Size: view.Size}}
 	}
 	return eye
-}
-
-// eyesCommands gives one connection the calls that calibrate a camera. See [command.CalibrateStart].
-func (i *instance) eyesCommands(ctx context.Context) []node.Command {
-	return i.commands.Calibration(ctx)
 }

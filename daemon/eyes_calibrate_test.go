@@ -18,6 +18,7 @@ import (
 	"github.com/robotnode/robotnode/internal/armfile"
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/kinematics"
+	"github.com/robotnode/robotnode/internal/local"
 	"github.com/robotnode/robotnode/internal/vision"
 )
 
@@ -36,7 +37,7 @@ func newStudio(t *testing.T, arm, folder string, change func(*mock.View)) *studi
 	change(&view)
 	lens := world.Camera(view)
 	file, _ := armfile.Load(arm) // mockWorld has read it
-	return &studio{watch(t, Config{Arm: arm, StateDir: folder}, Options{Mock: world, Cameras: map[string]camera.Camera{"main": lens}}), world, lens, file, folder}
+	return &studio{watch(t, Config{Arm: arm, StateDir: folder}, Options{Mock: world, Cameras: map[string]camera.Camera{"main": lens}}).as(local.Page), world, lens, file, folder}
 }
 
 // fingertip returns the pixel at which the fingers truly end.
@@ -215,7 +216,7 @@ func TestACalibrationHoldsTheArmUntilItEnds(t *testing.T) {
 			func(person *watcher) { _ = person.Close() },
 			func(person *watcher) { person.must(command.CalibrateCancel, nil, nil) },
 			func(person *watcher) {
-				s.must(command.Stop, nil, nil)
+				s.another().must(command.Stop, nil, nil)
 				person.refused(command.CalibrateSkip, nil, "STOPPED", "")
 			},
 			func(person *watcher) {
@@ -230,7 +231,7 @@ func TestACalibrationHoldsTheArmUntilItEnds(t *testing.T) {
 				person.refused(command.CalibrateSkip, nil, "DEADLINE", "no click came")
 			},
 		}[:scenes(5, 4)] {
-			person := s.another()
+			person := s.as(local.Page)
 			person.must(command.CalibrateStart, nil, nil)
 			person.refused(command.CalibrateClick, pixelAt(161, 0), "INVALID_PARAMS", "outside")
 			s.refused(command.Move, nudge, "BUSY", "calibration")

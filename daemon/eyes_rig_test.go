@@ -20,6 +20,7 @@ import (
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node"
 )
 
@@ -32,31 +33,12 @@ func scenes(all, few int) int {
 	return all
 }
 
-// pipes is a listener in memory.
-type pipes struct {
-	conns  chan net.Conn
-	closed context.Context
-	close  func()
-}
-
-func (p *pipes) Addr() net.Addr { return nil }
-func (p *pipes) Close() error   { p.close(); return nil }
-
-func (p *pipes) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.conns:
-		return conn, nil
-	case <-p.closed.Done():
-		return nil, net.ErrClosed
-	}
-}
-
 // watcher is a connection to a daemon that runs on fake time.
 type watcher struct {
 	*local.Client
-	t     testing.TB
-	pipes *pipes
-	stop  func()
+	t        testing.TB
+	listener *localtest.Listener
+	stop     func()
 }
 
 type fields = map[string]any
@@ -75,9 +57,8 @@ func watch(t testing.TB, settings Config, options Options) *watcher {
 	if settings.StateDir == "" {
 		settings.StateDir = t.TempDir()
 	}
-	p := &pipes{conns: make(chan net.Conn)}
-	p.closed, p.close = context.WithCancel(context.Background())
-	options.Listen, options.Sleep, options.Log = func() (net.Listener, error) { return p, nil }, time.Sleep, slog.New(slog.DiscardHandler)
+	listener := localtest.Listen()
+	options.Listen, options.Sleep, options.Log = func() (net.Listener, error) { return listener, nil }, time.Sleep, slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -85,7 +66,7 @@ func watch(t testing.TB, settings Config, options Options) *watcher {
 			t.Error(err)
 		}
 	})
-	w := &watcher{t: t, pipes: p, stop: func() { cancel(); running.Wait() }}
+	w := &watcher{t: t, listener: listener, stop: func() { cancel(); running.Wait() }}
 	t.Cleanup(w.stop)
 	w = w.another()
 	w.must(command.Reset, nil, nil) // Hobby servos wait for it.
@@ -94,10 +75,19 @@ func watch(t testing.TB, settings Config, options Options) *watcher {
 
 // another makes a new connection to the same daemon.
 func (w watcher) another() *watcher {
-	near, far := net.Pipe()
-	w.pipes.conns <- far
-	w.Client = local.NewClient(near)
+	conn, err := w.listener.Dial()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	w.Client = local.NewClient(conn)
 	return &w
+}
+
+// as makes a new connection, in a role.
+func (w *watcher) as(role local.Role) *watcher {
+	other := w.another()
+	other.Role = role
+	return other
 }
 
 func (w *watcher) must(name string, params, result any) {

@@ -114,13 +114,18 @@ func TestAPixelIsInTheCallersLatestPicture(t *testing.T) {
 				t.Errorf("max_width %d gave %dx%d, and a miss of %.1f mm", c.asked, reply.Width, reply.Height, miss)
 			}
 		}
-		// Neither an agent's picture nor a snap changes what a person's pixels mean.
-		if _, err := w.Do(t.Context(), local.Request{Command: command.Look, Remote: true}); err != nil {
-			t.Fatal(err)
-		}
+		// Nobody else's picture, nor a snap, changes what a person's pixels mean.
+		page := w.as(local.Page)
+		page.look(nil)
+		w.as(local.Agent).look(nil)
+		w.as(local.Agent).refused(command.Pick, fields{"pixel": pixelAt(u, v)}, "NOT_READY", "robot.look first")
 		w.must(command.Snap, nil, nil)
-		if miss := w.aim(u/2, v/2); miss > 0.2 {
+		if miss := w.another().aim(u/2, v/2); miss > 0.2 {
 			t.Errorf("after another's picture, the pixel is %.1f mm off", miss)
+		}
+		w.look(fields{"max_width": 320})
+		if miss := page.aim(1.6*u, 1.6*v); miss > 0.2 {
+			t.Errorf("after a person's picture, the page's pixel is %.1f mm off", miss)
 		}
 		w.refused(command.Pick, fields{"pixel": pixelAt(321, 10)}, "INVALID_PARAMS", "320 wide and 240 high")
 		w.refused(command.Pick, fields{"pixel": pixelAt(0.5, 0.25)}, "INVALID_PARAMS", "u=160 v=60")
@@ -199,11 +204,11 @@ func TestSeveralCameras(t *testing.T) {
 		target["camera"] = "top"
 		w.must(command.Pick, target, nil)
 		w.refused(command.Look, fields{"camera": "back"}, "INVALID_PARAMS", "hand, top, side")
-		w.refused(command.CalibrateStart, fields{"camera": "hand"}, "INVALID_PARAMS", "only a fixed camera")
+		w.as(local.Page).refused(command.CalibrateStart, fields{"camera": "hand"}, "INVALID_PARAMS", "only a fixed camera")
 
 		side.SetPlugged(false)
 		w.refused(command.Look, fields{"camera": "side"}, "HARDWARE", "not plugged in")
-		w.refused(command.CalibrateStart, fields{"camera": "side"}, "HARDWARE", "not plugged in")
+		w.as(local.Page).refused(command.CalibrateStart, fields{"camera": "side"}, "HARDWARE", "not plugged in")
 		side.SetPlugged(true)
 		if reply, _ := w.look(fields{"camera": "side"}); reply.Arm.State != "limp" {
 			t.Errorf("nothing should have moved, and the arm is %s", reply.Arm.State)
@@ -214,9 +219,10 @@ func TestSeveralCameras(t *testing.T) {
 func TestWithNoCamera(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watch(t, Config{Camera: ","}, Options{})
-		for name, params := range map[string]fields{command.Look: nil, command.Snap: nil, command.CalibrateStart: nil, command.Pick: {"pixel": pixelAt(1, 1)}} {
+		for name, params := range map[string]fields{command.Look: nil, command.Snap: nil, command.Pick: {"pixel": pixelAt(1, 1)}} {
 			w.refused(name, params, "NOT_READY", "no camera")
 		}
+		w.as(local.Page).refused(command.CalibrateStart, nil, "NOT_READY", "no camera")
 	})
 }
 

@@ -114,14 +114,16 @@ func (g *gateway) reportFaults(ctx context.Context) {
 	}
 }
 
-// localCommands tells programs on the robot what the gateway is offered, and how to pair.
-func (g *gateway) localCommands() []node.Command {
-	return []node.Command{
-		node.Typed(node.Command{Name: command.Offered}, func(context.Context, node.Call, struct{}) (command.Offer, error) {
-			return command.NewOffer(g.options, g.commands), nil
-		}),
-		node.Typed(node.Command{Name: command.Gateway}, func(context.Context, node.Call, struct{}) (node.Status, error) {
-			return g.status(), nil
-		}),
-	}
+// offerCommand tells programs on the robot what an agent is offered.
+func (g *gateway) offerCommand() node.Command {
+	return node.Typed(node.Command{Name: command.Offered}, func(context.Context, node.Call, struct{}) (command.Offer, error) {
+		return command.NewOffer(g.options, g.commands), nil
+	})
+}
+
+// statusCommand tells them the state of the link, and how to pair.
+func (g *gateway) statusCommand() node.Command {
+	return node.Typed(node.Command{Name: command.Gateway}, func(context.Context, node.Call, struct{}) (node.Status, error) {
+		return g.status(), nil
+	})
 }

@@ -82,6 +82,22 @@ func (i *instance) listen() (net.Listener, error) {
 	return local.Listen(local.Socket(i.config.StateDir))
 }
 
+// socketCommands returns what gives each connection to the socket its commands.
+func (i *instance) socketCommands() func(context.Context, local.Role) []node.Command {
+	// Each command line is a connection of its own, and a pixel must outlast it.
+	personal := slices.Concat(i.commands.Local(), i.doctorCommands(), []node.Command{i.gateway.offerCommand(), i.gateway.statusCommand()})
+	return func(ctx context.Context, role local.Role) []node.Command {
+		switch role {
+		case local.Agent:
+			commands, _ := i.commands.Remote(i.config.Commands) // The gateway's were made of the same names.
+			return append(commands, i.gateway.offerCommand())
+		case local.Page:
+			return i.commands.Page(ctx)
+		}
+		return slices.Concat(personal, i.setupCommands())
+	}
+}
+
 // run runs every part until ctx ends, or until reload, for which it returns errReload.
 func (i *instance) run(ctx context.Context) error {
 	defer i.rig.Close()
@@ -109,13 +125,7 @@ func (i *instance) run(ctx context.Context) error {
 	parts.Go(func() { i.commands.Sensors.Run(ctx) })
 	parts.Go(func() { i.gateway.run(ctx) })
 
-	server := &local.Server{
-		Commands: slices.Concat(i.commands.Local(), i.gateway.localCommands(), i.viewCommands(), i.doctorCommands()),
-		Remote:   slices.Concat(i.gateway.commands, i.gateway.localCommands()[:1]),
-		Session: func(ctx context.Context) []node.Command {
-			return slices.Concat(i.setupCommands(ctx), i.eyesCommands(ctx))
-		},
-	}
+	server := &local.Server{Commands: i.socketCommands()}
 	<-i.robot.Started()
 	parts.Go(func() { server.Serve(ctx, listener) })
 	i.supervise(ctx)

@@ -1,14 +1,12 @@
 package daemon
 
 import (
-	"context"
-
 	"github.com/robotnode/robotnode/internal/setup"
 	"github.com/robotnode/robotnode/node"
 )
 
 // setupCommands gives one connection the calls behind `robotnode setup`.
-func (i *instance) setupCommands(context.Context) []node.Command {
+func (i *instance) setupCommands() []node.Command {
 	host := setup.Host{
 		Config: i.config, File: i.file, Board: i.board, Rig: i.rig, Robot: i.robot,
 		Link: i.gateway.status, Check: i.wouldStart, Reload: i.reload,

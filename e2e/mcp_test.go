@@ -59,7 +59,7 @@ func BenchmarkMCP(b *testing.B) {
 	var direct, through []time.Duration
 	for id := 1; b.Loop(); id++ {
 		start := time.Now()
-		if _, err := socket.Do(b.Context(), local.Request{Command: "robot.status", Remote: true}); err != nil {
+		if _, err := socket.Do(b.Context(), local.Request{Command: "robot.status", Role: local.Agent}); err != nil {
 			b.Fatal(err)
 		}
 		direct = append(direct, time.Since(start))

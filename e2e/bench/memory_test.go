@@ -17,6 +17,7 @@ import (
 	"github.com/robotnode/robotnode/daemon"
 	"github.com/robotnode/robotnode/e2e/binary"
 	"github.com/robotnode/robotnode/internal/command"
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node"
 	"github.com/robotnode/robotnode/node/nodetest"
 )
@@ -94,7 +95,7 @@ func reconnectOnFakeTime(t *testing.T, b *table, dir string) {
 	go func() {
 		ended <- daemon.Run(ctx, daemon.Config{StateDir: dir, Node: gw.NodeOptions()}, daemon.Options{
 			Log: slog.New(slog.DiscardHandler), Sleep: time.Sleep,
-			Listen: func() (net.Listener, error) { return deaf{ctx: ctx}, nil },
+			Listen: func() (net.Listener, error) { return localtest.Listen(), nil },
 		})
 	}()
 	defer func() { cancel(); must(t, <-ended) }()
@@ -112,12 +113,3 @@ func reconnectOnFakeTime(t *testing.T, b *table, dir string) {
 	b.result("1,000 reconnects on fake time, in one process with the gateway", "2 MB more, none leaked", late-early <= 2 && goroutinesNow <= goroutines,
 		"live heap %+.2f MB, goroutines %+d", late-early, goroutinesNow-goroutines)
 }
-
-// deaf is a listener that nobody calls.
-type deaf struct {
-	net.Listener
-	ctx context.Context
-}
-
-func (d deaf) Accept() (net.Conn, error) { <-d.ctx.Done(); return nil, net.ErrClosed }
-func (deaf) Close() error                { return nil }

@@ -98,8 +98,11 @@ func (c caller) describe(context.Context, node.Call, struct{}) (DescribeReply, e
 	return reply, nil
 }
 
-// Reach returns the arm's reach at a few heights, the lowest first.
-func (s *Set) Reach() []Reach { return s.reach.of(s.Robot.File, s.Robot.Scene().Chain) }
+// lowestReach returns the reach at the lowest height that the arm can get down to.
+func (s *Set) lowestReach() Reach {
+	all := s.reach.of(s.Robot.File, s.Robot.Scene().Chain)
+	return all[max(0, slices.IndexFunc(all, func(r Reach) bool { return r.XMM != nil }))]
+}
 
 // reachCache keeps the reach, which takes a search to find, for one set of limits.
 type reachCache struct {

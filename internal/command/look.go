@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"image"
-	"slices"
 	"time"
 
 	"github.com/robotnode/robotnode/internal/motion"
@@ -69,13 +68,12 @@ func (c caller) look(ctx context.Context, _ node.Call, p lookParams) (LookReply,
 	reply.Image, err = eye.take(ctx, cmp.Or(p.MaxWidth, usualWidth), usualQuality, func(s sight, picture *image.RGBA) {
 		now := c.Robot.Status()
 		reply.Arm = ArmStatus{now.State, now.Action, c.pose(now.Pose)}
-		c.Eyes.remember(c.local, s)
+		c.seen.remember(s)
 		projection, err := s.projection()
 		if reply.Calibrated = err == nil; err != nil {
 			reply.Note = err.Error()
 		} else if p.Grid == nil || *p.Grid {
-			reach := c.Reach()
-			lowest := reach[max(0, slices.IndexFunc(reach, func(r Reach) bool { return r.XMM != nil }))]
+			lowest := c.lowestReach()
 			overlay := vision.NewOverlay(c.Robot.Scene(), lowest.ZMM, lowest.XMM)
 			if now.Pose != nil {
 				overlay.Tool = &now.Pose.Position
@@ -137,7 +135,7 @@ func (c caller) cameras() []Camera {
 	for _, eye := range c.Eyes.all {
 		described := Camera{Name: eye.Name, Wrist: eye.Wrist}
 		calibration, err := eye.calibration()
-		if s, seen := c.Eyes.latest(c.local, eye); seen && err == nil {
+		if s, seen := c.seen.latest(eye); seen && err == nil {
 			err = calibration.Check(s.device, s.taken)
 		}
 		if err == nil && !eye.Wrist {
@@ -158,7 +156,7 @@ func (c caller) pointAt(name string, pixel Pixel, z float64) (*robot.Vec, error)
 	if name == "" {
 		eye = nil
 	}
-	s, seen := c.Eyes.latest(c.local, eye)
+	s, seen := c.seen.latest(eye)
 	if !seen {
 		return nil, robot.Errorf(robot.NotReady, "there is no picture for that pixel to be in; call robot.look first, and take the pixel from its picture")
 	}

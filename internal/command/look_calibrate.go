@@ -12,8 +12,8 @@ import (
 	"github.com/robotnode/robotnode/node"
 )
 
-// The calls that calibrate a fixed camera. They are only for a person at the robot,
-// and all of one calibration must come on one connection.
+// The calls that calibrate a fixed camera. They are only for the live view, and
+// all of one calibration must come from one page.
 //
 //	CalibrateStart  {"camera":"main"}  The arm moves: ask first that the table be cleared.
 //	CalibrateClick  {"u":312,"v":207}  The fingertip is at this pixel of the last picture.
@@ -64,10 +64,10 @@ type calibrateParams struct {
 	Camera string `json:"camera,omitempty"`
 }
 
-// Calibration returns the calls that calibrate a camera, for the connection that ends with ctx.
-func (s *Set) Calibration(ctx context.Context) []node.Command {
+// calibration returns the calls that calibrate a camera, for the connection that ends with ctx.
+func (s *Set) calibration(ctx context.Context) []node.Command {
 	c := &calibrator{set: s, connection: ctx}
-	return s.Wrap([]node.Command{
+	return []node.Command{
 		node.Typed(node.Command{Name: CalibrateStart}, c.start),
 		node.Typed(node.Command{Name: CalibrateClick}, func(ctx context.Context, _ node.Call, p Pixel) (CalibrateReply, error) {
 			return c.answer(ctx, &p)
@@ -81,7 +81,7 @@ func (s *Set) Calibration(ctx context.Context) []node.Command {
 			}
 			return s.ok(), nil
 		}),
-	})
+	}
 }
 
 // calibrator turns one connection's calls into a dialogue with a calibration.

@@ -31,15 +31,7 @@ type Eye struct {
 }
 
 // Eyes is the robot's cameras. The zero value has none.
-type Eyes struct {
-	all []*Eye
-
-	mu sync.Mutex
-	// seen has the latest picture from each camera, the newest last. People at the
-	// robot have a list of their own, so that the live view never changes what an
-	// agent's pixels mean.
-	seen map[bool][]sight
-}
+type Eyes struct{ all []*Eye }
 
 // sight is what is remembered of a picture.
 type sight struct {
@@ -86,20 +78,23 @@ func (e *Eyes) find(name string) (*Eye, error) {
 	return nil, invalid("there is no camera %.40q; the cameras are %s", name, strings.Join(names, ", "))
 }
 
-func (e *Eyes) remember(local bool, s sight) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.seen == nil {
-		e.seen = map[bool][]sight{}
-	}
-	e.seen[local] = append(slices.DeleteFunc(e.seen[local], func(old sight) bool { return old.eye == s.eye }), s)
+// sights is one caller's latest picture from each camera, the newest last.
+type sights struct {
+	mu  sync.Mutex
+	all []sight
 }
 
-// latest returns a kind of caller's latest picture from a camera, or for nil from any.
-func (e *Eyes) latest(local bool, eye *Eye) (sight, bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, s := range slices.Backward(e.seen[local]) {
+func (seen *sights) remember(s sight) {
+	seen.mu.Lock()
+	defer seen.mu.Unlock()
+	seen.all = append(slices.DeleteFunc(seen.all, func(old sight) bool { return old.eye == s.eye }), s)
+}
+
+// latest returns the latest picture from a camera, or for nil from any.
+func (seen *sights) latest(eye *Eye) (sight, bool) {
+	seen.mu.Lock()
+	defer seen.mu.Unlock()
+	for _, s := range slices.Backward(seen.all) {
 		if eye == nil || s.eye == eye {
 			return s, true
 		}

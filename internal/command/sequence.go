@@ -46,13 +46,11 @@ func (c caller) sequence(ctx context.Context, call node.Call, p sequenceParams) 
 	for i, given := range p.Steps {
 		name, params, step, err := c.parseStep(given)
 		if err != nil {
-			failure := robot.Errorf(robot.InvalidParams, "%v", err)
-			if e, ok := errors.AsType[*node.Error](err); ok {
-				failure = &robot.Error{Code: robot.Code(e.Code), Message: e.Message}
-			} else if e, ok := errors.AsType[*robot.Error](err); ok {
-				failure = e
+			failure, coded := errors.AsType[*node.Error](Coded(err))
+			if !coded {
+				return SequenceReply{}, err
 			}
-			return SequenceReply{}, robot.Errorf(failure.Code, "nothing moved, because of step %d: %s", i+1, failure.Message)
+			return SequenceReply{}, node.Errorf(failure.Code, "nothing moved, because of step %d: %s", i+1, failure.Message)
 		}
 		names[i], decoded, order.Steps = name, append(decoded, name, params), append(order.Steps, step)
 	}

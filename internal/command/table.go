@@ -5,11 +5,7 @@ package command
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -51,13 +47,6 @@ type Set struct {
 
 	recent history
 	reach  reachCache
-}
-
-// caller is a Set as one kind of caller may use it.
-type caller struct {
-	*Set
-	local   bool     // a person at the robot
-	offered []string // the commands that it has; nil for all
 }
 
 // A model sees only the first 180 characters of a description unless it asks for
@@ -115,56 +104,4 @@ func (c caller) table() []node.Command {
 
 func schema[P any]() *jsonschema.Schema {
 	return node.Typed(node.Command{}, func(context.Context, node.Call, P) (any, error) { return nil, nil }).Schema
-}
-
-// Declared returns every command that an agent can be offered, for its
-// declaration only.
-func Declared() []node.Command { return caller{Set: &Set{}}.table() }
-
-// Remote returns the commands for an agent: those named, or all if none is, and
-// always the stop.
-func (s *Set) Remote(names []string) ([]node.Command, error) {
-	c := caller{Set: s}
-	var known []string
-	for _, command := range c.table() {
-		known = append(known, command.Name)
-	}
-	for _, name := range names {
-		if name = strings.TrimSpace(name); name == "" {
-			continue
-		}
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("there is no command %q; there are %s", name, strings.Join(known, ", "))
-		}
-		c.offered = append(c.offered, name, Stop)
-	}
-	return s.Wrap(slices.DeleteFunc(c.table(), func(command node.Command) bool { return !c.offers(command.Name) })), nil
-}
-
-func (c caller) offers(name string) bool { return c.offered == nil || slices.Contains(c.offered, name) }
-
-// Local returns the commands for a person at the robot.
-func (s *Set) Local() []node.Command {
-	c := caller{Set: s, local: true}
-	return s.Wrap(append(c.table(), c.personal()...))
-}
-
-// Wrap has commands give the robot's errors their codes, and record what they do.
-func (s *Set) Wrap(commands []node.Command) []node.Command {
-	for i, command := range commands {
-		commands[i].Handler = func(ctx context.Context, call node.Call) (any, error) {
-			start := time.Now()
-			result, err := command.Handler(ctx, call)
-			if e, ok := errors.AsType[*robot.Error](err); ok {
-				err = &node.Error{Code: string(e.Code), Message: e.Message}
-			}
-			s.record(command, call, err, time.Since(start))
-			return result, err
-		}
-	}
-	return commands
-}
-
-func invalid(format string, args ...any) error {
-	return robot.Errorf(robot.InvalidParams, format, args...)
 }

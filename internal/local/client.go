@@ -32,6 +32,8 @@ var (
 type Client struct {
 	// StateDir is the folder that it was dialled by, if any.
 	StateDir string
+	// Role is that of each call that names none. Set it before the first.
+	Role Role
 
 	conn net.Conn
 	done chan struct{}
@@ -155,6 +157,7 @@ func (c *Client) Do(ctx context.Context, r Request) (json.RawMessage, error) {
 	if deadline, ok := ctx.Deadline(); ok && r.TimeoutMS == 0 {
 		r.TimeoutMS = max(1, time.Until(deadline).Milliseconds())
 	}
+	r.Role = cmp.Or(r.Role, c.Role)
 	waiter := make(chan reply[json.RawMessage], 1)
 	c.mu.Lock()
 	c.next++
@@ -176,7 +179,7 @@ func (c *Client) Do(ctx context.Context, r Request) (json.RawMessage, error) {
 				return nil, c.err
 			}
 		case <-cancelled:
-			_ = c.send(Request{ID: r.ID, Cancel: true})
+			_ = c.send(Request{ID: r.ID, Role: r.Role, Cancel: true})
 			cancelled, hung = nil, time.After(cancelTimeout)
 		case <-hung:
 			return nil, errors.New("robotnode does not answer")

@@ -29,6 +29,19 @@ const (
 	maxCalls = 64
 )
 
+// Role is for whom a call is made, which decides the commands that there are.
+type Role string
+
+// The roles.
+const (
+	// Person is somebody at the robot's command line.
+	Person Role = ""
+	// Agent gets only what the gateway would, and nothing that is kept for a person.
+	Agent Role = "agent"
+	// Page is a page of the live view.
+	Page Role = "page"
+)
+
 // Request is a call, or with Cancel the end of the call that has its ID.
 type Request struct {
 	ID      uint64          `json:"id"`
@@ -37,10 +50,8 @@ type Request struct {
 	// Key is the idempotency key.
 	Key       string `json:"key,omitempty"`
 	TimeoutMS int64  `json:"timeout_ms,omitempty"`
-	// Remote marks a call that is passed on for an agent. It gets only what the
-	// gateway would get, and nothing that is kept for a person at the robot.
-	Remote bool `json:"remote,omitempty"`
-	Cancel bool `json:"cancel,omitempty"`
+	Role      Role   `json:"role,omitempty"`
+	Cancel    bool   `json:"cancel,omitempty"`
 }
 
 type reply[Result any] struct {

@@ -39,11 +39,9 @@ func Listen(path string) (listener *net.UnixListener, err error) {
 
 // Server answers calls on a socket.
 type Server struct {
-	// Commands is for people at the robot, and Remote for calls that are marked so.
-	Commands, Remote []node.Command
-	// Session, if set, gives more commands for people, anew for each connection. Its
-	// context ends with that connection, and so can any state that they share.
-	Session func(ctx context.Context) []node.Command
+	// Commands is asked once for each role that a connection takes. Its context ends
+	// with that connection, and so can any state that the commands share.
+	Commands func(context.Context, Role) []node.Command
 }
 
 // Serve answers until ctx ends. Calls under way are then cancelled, and get their replies.
@@ -96,10 +94,7 @@ func (c *connection) serve(ctx context.Context, s *Server) {
 	}
 	defer context.AfterFunc(ctx, func() { _ = c.SetReadDeadline(time.Now()) })()
 
-	tables := map[bool]map[string]node.Handler{false: handlers(s.Commands), true: handlers(s.Remote)}
-	if s.Session != nil {
-		maps.Copy(tables[false], handlers(s.Session(ctx)))
-	}
+	tables := map[Role]map[string]node.Handler{}
 	lines := bufio.NewScanner(c)
 	lines.Buffer(nil, maxRequestBytes)
 	for lines.Scan() {
@@ -108,7 +103,14 @@ func (c *connection) serve(ctx context.Context, s *Server) {
 			c.send(0, nil, node.Errorf(node.CodeInvalidParams, "the request is not a line of JSON: %v", err))
 			return
 		}
-		if run := c.accept(ctx, r, tables[r.Remote]); run != nil {
+		if r.Role != Person && r.Role != Agent && r.Role != Page {
+			c.send(r.ID, nil, node.Errorf(node.CodeInvalidParams, "role must be %q or %q, or be left out", Agent, Page))
+			continue
+		}
+		if tables[r.Role] == nil {
+			tables[r.Role] = handlers(s.Commands(ctx, r.Role))
+		}
+		if run := c.accept(ctx, r, tables[r.Role]); run != nil {
 			calls.Go(run)
 		}
 	}

@@ -15,35 +15,24 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node"
 )
 
 // pipes is a server on a listener in memory, with commands that show what it does.
 type pipes struct {
-	net.Listener
-	conns    chan net.Conn
+	*localtest.Listener
 	ctx      context.Context
 	shutDown func()
 	// ended has the cause with which each robot.wait, and each session, ended.
 	ended, sessions chan error
 }
 
-func (p *pipes) Close() error { return nil }
-
-func (p *pipes) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.conns:
-		return conn, nil
-	case <-p.ctx.Done():
-		return nil, net.ErrClosed
-	}
-}
-
 func echo(_ context.Context, call node.Call) (any, error) { return call, nil }
 
 func onPipes(t *testing.T, test func(*testing.T, *pipes)) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &pipes{conns: make(chan net.Conn), ended: make(chan error, 1<<12), sessions: make(chan error, 2*maxClients)}
+		p := &pipes{Listener: localtest.Listen(), ended: make(chan error, 1<<12), sessions: make(chan error, 2*maxClients)}
 		p.ctx, p.shutDown = context.WithCancel(t.Context())
 		commands := []node.Command{
 			{Name: "robot.stop", Handler: echo},
@@ -56,9 +45,12 @@ func onPipes(t *testing.T, test func(*testing.T, *pipes)) {
 				return nil, node.Errorf("STOPPED", "at x=1")
 			}},
 		}
-		server := &Server{Commands: commands, Remote: commands[:1], Session: func(ctx context.Context) []node.Command {
+		server := &Server{Commands: func(ctx context.Context, role Role) []node.Command {
+			if role != Person {
+				return commands[:1]
+			}
 			context.AfterFunc(ctx, func() { p.sessions <- context.Cause(ctx) })
-			return []node.Command{{Name: "local.own", Handler: echo}}
+			return append(commands, node.Command{Name: "local.own", Handler: echo})
 		}}
 		var serving sync.WaitGroup
 		serving.Go(func() { server.Serve(p.ctx, p) })
@@ -69,9 +61,8 @@ func onPipes(t *testing.T, test func(*testing.T, *pipes)) {
 }
 
 func (p *pipes) dial() net.Conn {
-	ours, theirs := net.Pipe()
-	p.conns <- theirs
-	return ours
+	conn, _ := p.Dial() // No test dials a server that it has shut down.
+	return conn
 }
 
 func (p *pipes) client() *Client { return NewClient(p.dial()) }
@@ -114,8 +105,10 @@ func TestCalls(t *testing.T) {
 			if err := c.Call(t.Context(), kept, nil, nil); err != nil {
 				t.Error(err)
 			}
-			_, err = c.Do(t.Context(), Request{Command: kept, Remote: true})
+			_, err = c.Do(t.Context(), Request{Command: kept, Role: Agent})
 			wantCode(t, err, node.CodeUnknownCommand)
+			_, err = c.Do(t.Context(), Request{Command: kept, Role: "owner"})
+			wantCode(t, err, node.CodeInvalidParams)
 		}
 	})
 }
@@ -252,7 +245,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 func FuzzRequests(f *testing.F) {
 	for _, seed := range []string{
 		`{"id":1,"command":"robot.echo","params":{"x":1},"key":"k"}`, `{"id":1,"command":"robot.wait"}` + "\n" + `{"id":1,"cancel":true}`,
-		`{"id":2,"command":"robot.wait","timeout_ms":9223372036854775807}`, `{"command":"local.own","remote":true,"timeout_ms":-1}`,
+		`{"id":2,"command":"robot.wait","timeout_ms":9223372036854775807}`, `{"command":"local.own","role":"agent","timeout_ms":-1}`,
 		"null\n\n", `{"id":-1}`, "\xff\x00", `{"command":"robot.odd"}`,
 	} {
 		f.Add([]byte(seed))

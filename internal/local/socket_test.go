@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -40,7 +41,7 @@ func TestTheSocket(t *testing.T) {
 			var serving sync.WaitGroup
 			t.Cleanup(serving.Wait)
 			serving.Go(func() {
-				(&Server{Commands: []node.Command{{Name: "robot.echo", Handler: echo}}}).Serve(t.Context(), listener)
+				(&Server{Commands: func(context.Context, Role) []node.Command { return []node.Command{{Name: "robot.echo", Handler: echo}} }}).Serve(t.Context(), listener)
 			})
 			if info, err := os.Stat(Socket(folder)); err != nil || info.Mode() != os.ModeSocket|0o660 {
 				t.Errorf("%v, %v", info, err)

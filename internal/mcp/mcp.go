@@ -87,7 +87,7 @@ func (s *Server) addTool(server *sdk.Server, order *ordered, c node.Command, pre
 			if err != nil {
 				return nil, err
 			}
-			return client.Do(ctx, local.Request{Command: c.Name, Params: request.Params.Arguments, TimeoutMS: c.Timeout.Milliseconds(), Remote: true})
+			return client.Do(ctx, local.Request{Command: c.Name, Params: request.Params.Arguments, TimeoutMS: c.Timeout.Milliseconds()})
 		})
 		return result(reply, err), nil
 	})
@@ -105,7 +105,9 @@ func (s *Server) daemon() (_ *local.Client, err error) {
 			return s.client, nil
 		}
 	}
-	s.client, err = s.Dial()
+	if s.client, err = s.Dial(); err == nil {
+		s.client.Role = local.Agent
+	}
 	return s.client, err
 }
 

@@ -16,20 +16,9 @@ import (
 
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node"
 )
-
-// pipes is a listener that works on fake time.
-type pipes chan net.Conn
-
-func (p pipes) Close() error   { close(p); return nil }
-func (p pipes) Addr() net.Addr { return nil }
-func (p pipes) Accept() (net.Conn, error) {
-	if conn, ok := <-p; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
 
 // rig is a client of a server whose daemon has a move that takes ten seconds. That
 // daemon's stop ends nothing, so a move that ends early was cancelled by the server.
@@ -41,7 +30,7 @@ type rig struct {
 
 	mu   sync.Mutex
 	done []string
-	conn net.Conn // the daemon's end of the latest connection
+	conn net.Conn // the latest connection
 }
 
 func start(t *testing.T) *rig {
@@ -65,14 +54,17 @@ func start(t *testing.T) *rig {
 		{Name: "robot.look", ReadOnly: true, Unlisted: true, Handler: lasting(time.Second, `{"format":"jpg","base64":"/9j/","width":4}`)},
 		{Name: "camera.snap", Unlisted: true},
 	}
-	daemon := local.Server{Remote: remote, Commands: []node.Command{{Name: command.Reset}, {Name: command.Offered,
-		Handler: func(context.Context, node.Call) (any, error) { return command.NewOffer(node.Options{}, remote), nil }}}}
-	listener := make(pipes)
-	server := Server{Dial: func() (*local.Client, error) {
-		near, far := net.Pipe()
-		r.conn = far
-		listener <- far
-		return local.NewClient(near), nil
+	offer := node.Command{Name: command.Offered, Handler: func(context.Context, node.Call) (any, error) { return command.NewOffer(node.Options{}, remote), nil }}
+	daemon := local.Server{Commands: func(_ context.Context, role local.Role) []node.Command {
+		if role != local.Agent {
+			t.Errorf("a call was made in the role %q", role)
+		}
+		return append(remote, offer)
+	}}
+	listener := localtest.Listen()
+	server := Server{Dial: func() (_ *local.Client, err error) {
+		r.conn, err = listener.Dial()
+		return local.NewClient(r.conn), err
 	}}
 	in, toServer := io.Pipe()
 	fromServer, out := io.Pipe()

@@ -26,6 +26,7 @@ import (
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/kinematics"
 	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node"
 	"github.com/robotnode/robotnode/node/nodetest"
 )
@@ -51,29 +52,6 @@ type rig struct {
 	starve chan time.Duration
 	mu     sync.Mutex
 	events []mock.Event
-}
-
-// pipes is an in-memory listener.
-type pipes struct {
-	conns  chan net.Conn
-	closed func()
-	done   chan struct{}
-}
-
-func (p *pipes) Addr() net.Addr { return &net.UnixAddr{} }
-
-func (p *pipes) Close() error {
-	p.closed()
-	return nil
-}
-
-func (p *pipes) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.conns:
-		return conn, nil
-	case <-p.done:
-		return nil, net.ErrClosed
-	}
 }
 
 // scenario runs test on fake time, with a robot that is not yet started. arm is a
@@ -132,8 +110,7 @@ func everyArm(t *testing.T, test func(*rig)) {
 
 func (r *rig) start() {
 	ctx, cancel := context.WithCancel(context.Background())
-	listener := &pipes{conns: make(chan net.Conn), done: make(chan struct{})}
-	listener.closed = sync.OnceFunc(func() { close(listener.done) })
+	listener := localtest.Listen()
 	options := daemon.Options{
 		Board: r.Board, Bank: r.Bank, Log: slog.New(slog.DiscardHandler),
 		Listen: func() (net.Listener, error) { return listener, nil },
@@ -147,13 +124,14 @@ func (r *rig) start() {
 		},
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- daemon.Run(ctx, r.config, options) }()
-	ours, theirs := net.Pipe()
-	select {
-	case listener.conns <- theirs:
-	case err := <-ended:
+	go func() {
+		defer listener.Close()
+		ended <- daemon.Run(ctx, r.config, options)
+	}()
+	ours, err := listener.Dial()
+	if err != nil {
 		cancel()
-		r.t.Fatal(err)
+		r.t.Fatal(<-ended)
 	}
 	client := local.NewClient(ours)
 	r.client, r.end = client, sync.OnceFunc(func() {

@@ -180,7 +180,7 @@ func TestOnlyAPersonClearsALatch(t *testing.T) {
 			r.fails(r.local(command.Move, `{"dz":5}`), "LATCHED")
 			r.fails(r.call(command.Reset, "{}"), "GATEWAY")
 			for name, code := range map[string]string{command.Reset: "UNKNOWN_COMMAND", command.Relax: "UNKNOWN_COMMAND", command.Grab: "LATCHED"} {
-				r.fails(parse(r.client.Do(context.Background(), local.Request{Command: name, Params: json.RawMessage(`{"action":"release"}`), Remote: true})), code)
+				r.fails(parse(r.client.Do(context.Background(), local.Request{Command: name, Params: json.RawMessage(`{"action":"release"}`), Role: local.Agent})), code)
 			}
 			r.do(command.Stop, "{}")
 		})

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 	"golang.org/x/time/rate"
 
-	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/local"
 	"github.com/robotnode/robotnode/node"
 )
@@ -24,13 +22,6 @@ const (
 	// The page asks for 25 frames a second at most, and little else.
 	callsPerSecond, callBurst = 50, 20
 )
-
-// relayed is all that a page may ask of the daemon.
-var relayed = []string{
-	Scene, Frame, Preview,
-	command.Describe, command.Move, command.Grab, command.Park, command.Pick, command.Place, command.Reset,
-	command.Look, command.CalibrateStart, command.CalibrateClick, command.CalibrateSkip, command.CalibrateCancel,
-}
 
 type request struct {
 	ID      uint64          `json:"id"`
@@ -113,16 +104,12 @@ func (p *page) relay(ctx context.Context, daemon *local.Client, work *sync.WaitG
 		if p.socket.ReadJSON(&r) != nil {
 			return
 		}
-		if !slices.Contains(relayed, r.Command) {
-			p.send(r.ID, nil, node.Errorf(node.CodeUnknownCommand, "the live view has no command %.60q", r.Command))
-			continue
-		}
 		if _, busy := p.running.LoadOrStore(r.Command, true); busy {
-			p.send(r.ID, nil, node.Errorf(node.CodeBusy, "this page's last %s has not ended", r.Command))
+			p.send(r.ID, nil, node.Errorf(node.CodeBusy, "this page's last %.60s has not ended", r.Command))
 			continue
 		}
 		work.Go(func() {
-			result, err := daemon.Do(ctx, local.Request{Command: r.Command, Params: r.Params})
+			result, err := daemon.Do(ctx, local.Request{Command: r.Command, Params: r.Params, Role: local.Page})
 			p.running.Delete(r.Command)
 			p.send(r.ID, result, err)
 		})

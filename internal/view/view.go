@@ -23,16 +23,6 @@ import (
 	"github.com/robotnode/robotnode/internal/local"
 )
 
-// The calls that the daemon answers for the page.
-const (
-	// Scene gives what seldom changes: the table, the reach, keep-outs and poses.
-	Scene = "view.scene"
-	// Frame gives the status, with the arm's shapes and its path in place.
-	Frame = "view.frame"
-	// Preview plans a move, and gives its path and the arm's shapes at the end.
-	Preview = "view.preview"
-)
-
 const (
 	maxPages        = 8
 	maxRequestBytes = 4 << 10

@@ -16,75 +16,52 @@ import (
 
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node"
 )
-
-// pipes is a listener in memory.
-type pipes struct {
-	conns  chan net.Conn
-	closed <-chan struct{}
-}
-
-func (p pipes) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 8377} }
-func (p pipes) Close() error   { return nil }
-
-func (p pipes) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.conns:
-		return conn, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
-	near, far := net.Pipe()
-	select {
-	case p.conns <- far:
-		return near, nil
-	case <-p.closed:
-		return nil, local.ErrNotRunning
-	}
-}
 
 // rig is a view of a daemon whose moves last until they are cancelled.
 type rig struct {
 	*Server
-	t                   *testing.T
-	web                 pipes
-	endView, endDaemon  func()
-	moving, frames, ran atomic.Int32
-	stops               chan string
+	t                  *testing.T
+	web                *localtest.Listener
+	endView, endDaemon func()
+	moving, frames     atomic.Int32
+	stops              chan string
 }
 
 func onRig(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, stops: make(chan string, 1)}
-		daemon := &local.Server{Commands: []node.Command{
+		commands := []node.Command{
 			{Name: command.Move, Handler: func(ctx context.Context, _ node.Call) (any, error) {
 				r.moving.Add(1)
 				defer r.moving.Add(-1)
 				<-ctx.Done()
 				return nil, ctx.Err()
 			}},
+			{Name: command.Frame, Handler: func(context.Context, node.Call) (any, error) { return r.frames.Add(1), nil }},
+		}
+		personal := []node.Command{
 			{Name: command.Stop, Handler: func(_ context.Context, call node.Call) (any, error) { r.stops <- string(call.Params); return 1, nil }},
-			{Name: command.Relax, Handler: func(context.Context, node.Call) (any, error) { return r.ran.Add(1), nil }},
-			{Name: Frame, Handler: func(context.Context, node.Call) (any, error) { return r.frames.Add(1), nil }},
+		}
+		daemon := &local.Server{Commands: func(_ context.Context, role local.Role) []node.Command {
+			return map[local.Role][]node.Command{local.Page: commands, local.Person: personal}[role]
 		}}
 		var parts sync.WaitGroup
-		serve := func(run func(context.Context, net.Listener)) (pipes, func()) {
+		serve := func(run func(context.Context, net.Listener)) (*localtest.Listener, func()) {
 			ctx, cancel := context.WithCancel(t.Context())
-			listener := pipes{make(chan net.Conn), ctx.Done()}
+			listener := localtest.Listen()
 			parts.Go(func() { run(ctx, listener) })
 			return listener, cancel
 		}
-		var socket pipes
+		var socket *localtest.Listener
 		socket, r.endDaemon = serve(daemon.Serve)
 		r.web, r.endView = serve(func(ctx context.Context, listener net.Listener) {
 			r.Server = newServer(listener, "127.0.0.1", func() (*local.Client, error) {
-				conn, err := socket.dial(ctx, "", "")
+				conn, err := socket.Dial()
 				if err != nil {
-					return nil, err
+					return nil, local.ErrNotRunning
 				}
 				return local.NewClient(conn), nil
 			})
@@ -96,6 +73,8 @@ func onRig(t *testing.T, test func(*testing.T, *rig)) {
 	})
 }
 
+func (r *rig) dialWeb(context.Context, string, string) (net.Conn, error) { return r.web.Dial() }
+
 func (r *rig) fetch(method, url string, change func(*http.Request)) (status int, body string) {
 	r.t.Helper()
 	request, err := http.NewRequest(method, url, nil)
@@ -105,7 +84,7 @@ func (r *rig) fetch(method, url string, change func(*http.Request)) (status int,
 	if change != nil {
 		change(request)
 	}
-	response, err := (&http.Client{Transport: &http.Transport{DialContext: r.web.dial, DisableKeepAlives: true}}).Do(request)
+	response, err := (&http.Client{Transport: &http.Transport{DialContext: r.dialWeb, DisableKeepAlives: true}}).Do(request)
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -123,7 +102,7 @@ type tab struct {
 
 func (r *rig) open() *tab {
 	r.t.Helper()
-	conn, response, err := (&websocket.Dialer{NetDialContext: r.web.dial}).Dial("ws"+strings.TrimPrefix(r.URL(), "http")+"link", nil)
+	conn, response, err := (&websocket.Dialer{NetDialContext: r.dialWeb}).Dial("ws"+strings.TrimPrefix(r.URL(), "http")+"link", nil)
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -234,15 +213,15 @@ func TestStopLatchesAtOnceWhenEverySeatIsTakenAndBusy(t *testing.T) {
 func TestAPageIsHeldToItsCommandsAndItsPace(t *testing.T) {
 	onRig(t, func(t *testing.T, r *rig) {
 		page := r.open()
-		if page.send(command.Relax); !strings.Contains(page.refusal(), node.CodeUnknownCommand) || r.ran.Load() != 0 {
-			t.Error("a command that the page has no use for was passed on")
+		if page.send(command.Stop); !strings.Contains(page.refusal(), node.CodeUnknownCommand) || len(r.stops) != 0 {
+			t.Error("the page was given a person's command")
 		}
 		page.send(command.Move)
 		if page.send(command.Move); !strings.Contains(page.refusal(), node.CodeBusy) || r.moving.Load() != 1 {
 			t.Error("a second move was passed on")
 		}
 		for start := time.Now(); time.Since(start) < time.Second; <-page.replies {
-			page.send(Frame)
+			page.send(command.Frame)
 		}
 		if frames := r.frames.Load(); frames < callsPerSecond || frames > callsPerSecond+callBurst {
 			t.Errorf("the daemon drew %d frames in a second", frames)

@@ -1,9 +1,8 @@
 // The camera's pane: it keeps the picture fresh, and turns a click on it into a pick or a place.
 
 import { Calibration } from "./calibration.js";
-import { byId, chosen, field, fill, fixed, make, place, sentence, setMessage, setText } from "./dom.js";
+import { byId, chosen, field, fill, fixed, make, place, setMessage, setText } from "./dom.js";
 import { Picture } from "./picture.js";
-import { vec } from "./stage.js";
 
 // The pauses between pictures. An agent shares the camera, so the view is sparing when nobody looks closely.
 const [closeMS, idleMS] = [700, 10_000];
@@ -18,7 +17,6 @@ export class Cameras {
   #looked = -Infinity;
   #moved = false;
   #holding = false;
-  #tableZ = 0;
   /** Why there is no picture, or why its pixels cannot be targets. */
   #trouble = "";
 
@@ -42,8 +40,7 @@ export class Cameras {
   }
 
   /** @param {Scene} scene @param {Status} status */
-  show({ cameras, table_z_mm }, status) {
-    this.#tableZ = table_z_mm;
+  show({ cameras }, status) {
     byId("panes").hidden = cameras.length === 0;
     byId("cameras").hidden = cameras.length < 2;
     const names = cameras.toSorted((a, b) => Number(a.wrist ?? 0) - Number(b.wrist ?? 0)).map(({ name }) => name);
@@ -85,27 +82,10 @@ export class Cameras {
   }
 
   /** @param {Pixel} pixel */
-  async #preview(pixel) {
+  #preview(pixel) {
     const errand = chosen("errand");
     const [height_mm, width_mm] = ["height", "width"].map((id) => (field(id).value ? field(id).valueAsNumber : undefined));
     const params = { pixel, camera: field("cameras").value, height_mm, width_mm: errand === "pick" ? width_mm : undefined };
-    try {
-      const { target, duration_ms } = await this.#link.call(`robot.${errand}`, { dry_run: true, ...params });
-      const go = () => {
-        this.#picture.mark();
-        // The point that was shown is sent, since a pixel means whatever the latest picture makes it mean.
-        const object = errand === "pick" ? { width_mm, height_mm: Math.max(0, Math.round(2 * (target.z - this.#tableZ))) } : {};
-        this.#controls.act(`robot.${errand}`, { ...target, ...object });
-      };
-      this.#prompt.ask({
-        title: `${sentence(errand)} at ${place(vec(target))}`,
-        text: `The way is clear of the table and the keep-outs, and takes ${fixed(duration_ms / 1000)} s.`,
-        preview: { target: vec(target) },
-        actions: { [sentence(errand)]: go },
-        dismissed: () => this.#picture.mark(),
-      });
-    } catch (error) {
-      this.#prompt.fail(error);
-    }
+    this.#controls.offer(errand, params, place, () => this.#picture.mark()).catch((error) => this.#prompt.fail(error));
   }
 }

@@ -1,6 +1,6 @@
 // What a person does to the arm. Each press is one bounded action, which the daemon checks as it would an agent's.
 
-import { byId, chosen, field, fill, fixed, make, place } from "./dom.js";
+import { byId, chosen, field, fill, fixed, make, place, sentence } from "./dom.js";
 
 /** Each size of jog, in mm at the tip and in degrees at a joint. @type {Record<string, [number, number]>} */
 const steps = { fine: [1, 1], medium: [10, 5], coarse: [25, 15] };
@@ -71,14 +71,28 @@ export class Controls {
   }
 
   /** @param {object} params @param {string} name @param {Vec} target */
-  async #preview(params, name, target) {
-    try {
-      const preview = await this.#link.call("view.preview", params);
-      const text = `The way is clear of the table and the keep-outs, and takes ${fixed(preview.duration_ms / 1000)} s.`;
-      this.#prompt.ask({ title: `Move to ${name}`, text, preview, actions: { Move: () => this.act("robot.move", params) } });
-    } catch (error) {
-      this.#prompt.fail(error, { target, refused: true });
-    }
+  #preview(params, name, target) {
+    this.offer("move", params, () => name).catch((error) => this.#prompt.fail(error, { target, refused: true }));
+  }
+
+  /**
+   * Draws what a command would do, and asks whether to do it.
+   * @param {string} verb @param {object} params @param {(target: Vec) => string} name @param {() => void} [answered]
+   */
+  async offer(verb, params, name, answered) {
+    const command = `robot.${verb}`;
+    const preview = await this.#link.call("view.preview", { command, params });
+    const go = () => {
+      answered?.();
+      this.act(command, params);
+    };
+    this.#prompt.ask({
+      title: `${sentence(verb)} ${verb === "move" ? "to" : "at"} ${name(preview.target)}`,
+      text: `The way is clear of the table and the keep-outs, and takes ${fixed(preview.duration_ms / 1000)} s.`,
+      preview,
+      actions: { [sentence(verb)]: go },
+      dismissed: answered,
+    });
   }
 
   /** Presses are dropped, never queued, while an action runs or the data is stale. @param {string} command @param {object} params */

@@ -6,7 +6,7 @@ import { Pen } from "./pen.js";
 import { mockObject, Painter, roundedBox, shadow } from "./solids.js";
 
 /** @param {Point} p @returns {Vec} */
-export const vec = (p) => [p.x, p.y, p.z];
+const vec = (p) => [p.x, p.y, p.z];
 
 /** Roughly how far the arm reaches, which sets the scale of the drawing. @param {Scene} scene */
 const sizeOf = (scene) => Math.max(0.9 * scene.length_mm, 330);

@@ -1,4 +1,4 @@
-package daemon
+package command
 
 import (
 	"math"
@@ -8,52 +8,52 @@ import (
 	"github.com/robotnode/robotnode/internal/robot"
 )
 
-// spot is a point in the base frame or a direction, rounded to keep a frame small.
-type spot [3]float64
+// Spot is a point in the base frame or a direction, rounded to keep a frame small.
+type Spot [3]float64
 
-func spotOf(p robot.Vec) spot { return spot{motion.Round(p.X), motion.Round(p.Y), motion.Round(p.Z)} }
+func spotOf(p robot.Vec) Spot { return Spot{motion.Round(p.X), motion.Round(p.Y), motion.Round(p.Z)} }
 
-func axisOf(v robot.Vec) spot {
-	return spot{math.Round(v.X*1000) / 1000, math.Round(v.Y*1000) / 1000, math.Round(v.Z*1000) / 1000}
+func axisOf(v robot.Vec) Spot {
+	return Spot{math.Round(v.X*1000) / 1000, math.Round(v.Y*1000) / 1000, math.Round(v.Z*1000) / 1000}
 }
 
-// shape is one of the planner's rounded boxes, in place.
-type shape struct {
+// Shape is one of the planner's rounded boxes, in place.
+type Shape struct {
 	// Role is "base", "link", "hand" or "held", and Body counts the arm's rigid parts.
 	Role   string  `json:"role"`
 	Body   int     `json:"body"`
-	Centre spot    `json:"centre"`
-	Axes   [3]spot `json:"axes"`
-	Half   spot    `json:"half"`
+	Centre Spot    `json:"centre"`
+	Axes   [3]Spot `json:"axes"`
+	Half   Spot    `json:"half"`
 	Radius float64 `json:"radius"`
 }
 
 // shapesAt returns the arm in a pose, with its jaws and their load as they now are.
-func (i *instance) shapesAt(q robot.Joints) []shape {
-	scene, shapes := i.robot.Scene(), make([]shape, 0, motion.MaxBoxes)
+func (s *Set) shapesAt(q robot.Joints) []Shape {
+	scene, shapes := s.Robot.Scene(), make([]Shape, 0, motion.MaxBoxes)
 	for body, boxes := range scene.Placed(q) {
 		role := "link"
 		switch {
-		case body >= len(i.file.Model.Bodies):
+		case body >= len(s.Robot.File.Model.Bodies):
 			role = "held"
-		case body >= i.file.Hand():
+		case body >= s.Robot.File.Hand():
 			role = "hand"
 		case scene.Bodies[body].Link == motion.Base:
 			role = "base"
 		}
 		for _, b := range boxes {
-			shapes = append(shapes, shape{role, body, spotOf(b.P), [3]spot{axisOf(b.R.X), axisOf(b.R.Y), axisOf(b.R.Z)}, spotOf(b.Half), b.Radius})
+			shapes = append(shapes, Shape{role, body, spotOf(b.P), [3]Spot{axisOf(b.R.X), axisOf(b.R.Y), axisOf(b.R.Z)}, spotOf(b.Half), b.Radius})
 		}
 	}
 	return shapes
 }
 
 // trace returns the line that the tool draws along paths.
-func (i *instance) trace(paths ...*motion.Path) []spot {
-	line := []spot{}
+func (s *Set) trace(paths ...*motion.Path) []Spot {
+	line := []Spot{}
 	for _, path := range paths {
 		for _, q := range path.Poses() {
-			line = append(line, spotOf(i.file.Model.Chain.Tool(q).P))
+			line = append(line, spotOf(s.Robot.File.Model.Chain.Tool(q).P))
 		}
 	}
 	return line
@@ -61,8 +61,8 @@ func (i *instance) trace(paths ...*motion.Path) []spot {
 
 // swept outlines on the table what a span straight ahead covers as the base turns.
 // If the first joint is no turntable, the outline is the span itself.
-func swept(m *motion.Model, span *[2]float64) []spot {
-	outline := []spot{}
+func swept(m *motion.Model, span *[2]float64) []Spot {
+	outline := []Spot{}
 	if span == nil {
 		return outline
 	}
