@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/robotnode/robotnode/hw/internal/hwtest"
 	"github.com/robotnode/robotnode/hw/mock"
 )
 
@@ -35,7 +36,7 @@ func TestPCA9685KeepsItsTraps(t *testing.T) {
 			for write := range strings.SplitSeq(c.writes, ", ") {
 				if write == "wait" {
 					time.Sleep(time.Millisecond)
-				} else if err := chip.Tx(fromHex(t, write), nil); err != nil {
+				} else if err := chip.Tx(hwtest.Hex(write), nil); err != nil {
 					t.Fatal(err)
 				}
 			}

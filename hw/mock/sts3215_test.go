@@ -1,16 +1,15 @@
 package mock_test
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/robotnode/robotnode/hw/board"
+	"github.com/robotnode/robotnode/hw/internal/hwtest"
 	"github.com/robotnode/robotnode/hw/mock"
 )
 
@@ -40,18 +39,10 @@ func onSTSBench(t *testing.T, config mock.ServoConfig, test func(b *stsBench)) {
 	})
 }
 
-func fromHex(t *testing.T, text string) []byte {
-	data, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 // exchange sends a request, and checks all that comes back within a second.
 func (b *stsBench) exchange(request, want string) {
 	b.Helper()
-	_, err := b.port.Write(fromHex(b.T, request))
+	_, err := b.port.Write(hwtest.Hex(request))
 	time.Sleep(time.Second)
 	reply := make([]byte, 256)
 	err = errors.Join(err, b.port.SetReadTimeout(0))
@@ -156,7 +147,7 @@ func TestSTS3215DefersAWrite(t *testing.T) {
 func TestServoBusEchoesAndTakesTime(t *testing.T) {
 	onSTSBench(t, mock.ServoConfig{}, func(b *stsBench) {
 		start := time.Now()
-		_, _ = b.port.Write(fromHex(b.T, stsPing))
+		_, _ = b.port.Write(hwtest.Hex(stsPing))
 		if n, _ := b.port.Read(make([]byte, 64)); n != 6 || time.Since(start) != 120*time.Microsecond {
 			t.Errorf("%d bytes came after %v of fake time", n, time.Since(start))
 		}

@@ -10,6 +10,7 @@ import (
 
 	"periph.io/x/conn/v3/i2c/i2ctest"
 
+	"github.com/robotnode/robotnode/hw/internal/hwtest"
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/hw/sensors/ads1115"
 	"github.com/robotnode/robotnode/hw/sensors/internal/sensortest"
@@ -24,8 +25,8 @@ func TestDataSheetVector(t *testing.T) {
 		dev.Bus = record
 		input, _ := ads1115.New(dev).Input("0", 4.096)
 		sensortest.Near(t, sensortest.Read(t, input), "voltage", 2.048, 0, "V")
-		started := slices.ContainsFunc(record.Ops, func(op i2ctest.IO) bool { return bytes.Equal(op.W, sensortest.Hex("01 C3 83")) })
-		if !started || !bytes.Equal(record.Ops[len(record.Ops)-1].R, sensortest.Hex("40 00")) {
+		started := slices.ContainsFunc(record.Ops, func(op i2ctest.IO) bool { return bytes.Equal(op.W, hwtest.Hex("01 C3 83")) })
+		if !started || !bytes.Equal(record.Ops[len(record.Ops)-1].R, hwtest.Hex("40 00")) {
 			t.Errorf("transfers: %x", record.Ops)
 		}
 	})
@@ -38,7 +39,7 @@ func TestInputsReadAtOnceDoNotMix(t *testing.T) {
 			chip.Set(i, volts)
 		}
 		// Another program left it converting input 3, slowly and without end.
-		_ = chip.Tx(sensortest.Hex("01 72 03"), nil)
+		_ = chip.Tx(hwtest.Hex("01 72 03"), nil)
 		dev := ads1115.New(sensortest.On(chip))
 		var group sync.WaitGroup
 		for channel, want := range map[string]float64{"0": 0.5, "1": 1, "2": 2, "3": 3.25, "0-1": -0.5, "0-3": -2.75, "1-3": -2.25, "2-3": -1.25} {

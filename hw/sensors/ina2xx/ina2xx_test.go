@@ -7,6 +7,7 @@ import (
 	"periph.io/x/conn/v3/i2c"
 	"periph.io/x/conn/v3/i2c/i2ctest"
 
+	"github.com/robotnode/robotnode/hw/internal/hwtest"
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/hw/sensors"
 	"github.com/robotnode/robotnode/hw/sensors/ina2xx"
@@ -24,7 +25,7 @@ func TestDataSheetVectors(t *testing.T) {
 	} {
 		bus := &i2ctest.Playback{}
 		for _, read := range c.reads {
-			bytes := sensortest.Hex(read)
+			bytes := hwtest.Hex(read)
 			bus.Ops = append(bus.Ops, i2ctest.IO{Addr: 0x41, W: bytes[:1], R: bytes[1:]})
 		}
 		values := sensortest.Read(t, c.build(i2c.Dev{Bus: bus, Addr: 0x41}, 0.002))

@@ -33,21 +33,21 @@ func TestMovesArriveOnABadBus(t *testing.T) {
 					goal := random.Float64() * 10 * degree
 					for range ticks {
 						start := time.Now()
-						r.must(r.Poll())
+						r.Must(r.Poll())
 						busy += time.Since(start)
 						if r.stale() {
 							stale++
 						} else if r.State(0).Goal != goal {
-							r.must(r.Move(0, all(goal)))
+							r.Must(r.Move(0, all(goal)))
 						}
 						time.Sleep(period - time.Since(start))
 					}
 					for _, m := range r.motors {
-						r.near("the angle", m.Angle(), goal, 3*tick)
+						r.Near("the angle", m.Angle(), goal, 3*tick)
 					}
 				}
 				t.Logf("%d of %d ticks stale, %d errors, %v a poll", stale, moves*ticks, r.Errors(), busy/(moves*ticks))
-				r.near("the stale ticks", float64(stale), 0, moves*ticks/200)
+				r.Near("the stale ticks", float64(stale), 0, moves*ticks/200)
 				if sabotaged := r.bus.Traffic().Sabotaged; r.Errors() < uint64(sabotaged*9/10) {
 					t.Errorf("%d errors are counted, of %d", r.Errors(), sabotaged)
 				}
@@ -59,17 +59,17 @@ func TestMovesArriveOnABadBus(t *testing.T) {
 func TestALateReplyIsNeverTakenForANewOne(t *testing.T) {
 	for late := 2 * time.Millisecond; late < 30*time.Millisecond; late += 700 * time.Microsecond {
 		run(t, nil, func(r *rig) {
-			r.must(r.Poll())
+			r.Must(r.Poll())
 			r.bus.SetFaults(mock.ServoFaults{Seed: uint64(late), Late: 0.05, LateBy: late})
 			for n := range 100 {
 				angle := float64(n) * degree
 				for _, m := range r.motors {
 					m.Turn(angle)
 				}
-				r.must(r.Poll())
+				r.Must(r.Poll())
 				for i := range names {
 					if s := r.State(i); !s.Stale {
-						r.near("the position", s.Position, angle, tick)
+						r.Near("the position", s.Position, angle, tick)
 					}
 				}
 			}
@@ -86,23 +86,23 @@ func TestSilenceIsNamedAfter200ms(t *testing.T) {
 			r.chips[2].SetSilent(true)
 			r.events = nil
 			start := time.Now()
-			r.must(r.Poll())
+			r.Must(r.Poll())
 			if !r.State(2).Stale || r.State(3).Stale {
 				t.Error("the wrong servos are stale")
 			}
 			for _, err := range []error{r.pollFor(time.Second), nil} {
 				if err != nil {
-					r.near("the silence", time.Since(start).Seconds(), 0.2, 0.015)
+					r.Near("the silence", time.Since(start).Seconds(), 0.2, 0.015)
 				} else {
 					err = r.pollAgain()
 				}
-				r.wantError(err, feetech.ErrSilent, "elbow_flex (servo id 3)", "cable")
+				r.WantError(err, feetech.ErrSilent, "elbow_flex (servo id 3)", "cable")
 				if strings.Contains(err.Error(), "wrist") {
 					t.Errorf("%q blames another servo", err)
 				}
 			}
 			r.chips[2].SetSilent(false)
-			r.must(r.pollAgain())
+			r.Must(r.pollAgain())
 			r.wantNoEvents()
 		})
 	}
@@ -110,9 +110,9 @@ func TestSilenceIsNamedAfter200ms(t *testing.T) {
 
 func TestGarbledSyncReadsGiveWayToSingleReads(t *testing.T) {
 	run(t, func(_ int, c *mock.ServoConfig) { c.GarblesSyncRead = true }, func(r *rig) {
-		r.must(r.pollFor(time.Second))
+		r.Must(r.pollFor(time.Second))
 		before := r.bus.Traffic()
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		if after := r.bus.Traffic(); after.SyncReads != before.SyncReads || after.Reads != before.Reads+6 || r.stale() {
 			t.Errorf("traffic went from %+v to %+v", before, after)
 		}
@@ -128,17 +128,17 @@ func TestAlarmsAreStateAndNoError(t *testing.T) {
 		r.chips[0].SetAlarms(mock.ServoAlarmEncoder | mock.ServoAlarmCurrent)
 		r.motors[1].SetTempC(80)
 		r.motors[jaw].Block(25*degree, 2)
-		r.must(r.Move(jaw, []float64{0}))
-		r.must(r.pollFor(2500 * time.Millisecond))
+		r.Must(r.Move(jaw, []float64{0}))
+		r.Must(r.pollFor(2500 * time.Millisecond))
 		for i, want := range []servo.Alarms{servo.AlarmEncoder | servo.AlarmCurrent, servo.AlarmTemperature, 0, 0, 0, servo.AlarmOverload} {
 			if got := r.State(i).Alarms; got != want {
 				t.Errorf("servo %d has %v, want %v", i, got.Names(), want.Names())
 			}
 		}
-		r.near("the temperature", r.State(1).TempC, 80, 1)
-		r.near("the tripped load", r.State(jaw).Load, -0.2, 1e-9)
+		r.Near("the temperature", r.State(1).TempC, 80, 1)
+		r.Near("the tripped load", r.State(jaw).Load, -0.2, 1e-9)
 		r.bus.SetVolts(12)
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		if s := r.State(2); s.Volts != 12 || s.Alarms != servo.AlarmVoltage {
 			t.Errorf("at 12 V it is %+v", s)
 		}
@@ -151,16 +151,16 @@ func TestReplugging(t *testing.T) {
 		r.events = nil
 		r.bus.Unplug()
 		for range 500 {
-			r.wantError(r.Poll(), board.ErrMissing)
+			r.WantError(r.Poll(), board.ErrMissing)
 			time.Sleep(period)
 		}
-		r.near("the tries at opening", float64(r.bus.Traffic().Opens), 10, 1)
-		r.wantError(r.Move(0, all(0)), board.ErrMissing)
-		r.wantError(r.Relax(0), board.ErrMissing)
+		r.Near("the tries at opening", float64(r.bus.Traffic().Opens), 10, 1)
+		r.WantError(r.Move(0, all(0)), board.ErrMissing)
+		r.WantError(r.Relax(0), board.ErrMissing)
 		r.bus.Plug()
-		r.must(r.pollAgain())
+		r.Must(r.pollAgain())
 		r.wantNoEvents()
-		r.must(r.Move(0, all(0)))
+		r.Must(r.Move(0, all(0)))
 	})
 }
 
@@ -168,10 +168,10 @@ func TestADeadBusDoesNotBlockForLong(t *testing.T) {
 	run(t, nil, func(r *rig) {
 		r.bus.SetSupply(false)
 		start := time.Now()
-		r.wantError(r.Poll(), feetech.ErrNoReply, "supply")
-		r.near("the fake time taken", time.Since(start).Seconds(), 0, 0.06)
+		r.WantError(r.Poll(), feetech.ErrNoReply, "supply")
+		r.Near("the fake time taken", time.Since(start).Seconds(), 0, 0.06)
 		r.bus.SetSupply(true)
-		r.must(r.pollAgain())
+		r.Must(r.pollAgain())
 	})
 }
 
@@ -202,9 +202,9 @@ func TestATickIsOneReadAndOneWriteAndDoesNotAllocate(t *testing.T) {
 		if got := r.bus.Traffic(); got != want {
 			t.Errorf("traffic is %+v, want %+v", got, want)
 		}
-		r.near("the allocations", testing.AllocsPerRun(100, func() {
+		r.Near("the allocations", testing.AllocsPerRun(100, func() {
 			tickOnce(r, goals)
-			r.must(r.Limit(0, goals[0]))
+			r.Must(r.Limit(0, goals[0]))
 			goals[0] += 0.002
 		}), 0, 0)
 	})

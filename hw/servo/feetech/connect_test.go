@@ -22,14 +22,14 @@ func TestAnglesAgreeWithLeRobots(t *testing.T) {
 	}, func(r *rig) {
 		r.motors[1].Turn((2500 - 2014) * tick)
 		r.motors[jaw].Turn(-10*degree + (2730-2020)*tick)
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		if got := r.Info()[1]; got != (feetech.Info{Name: "shoulder_lift", ID: 2, Firmware: "3.10", Range: feetech.Range{HomingOffset: -985, Min: 823, Max: 3205}}) {
 			t.Errorf("got %+v", got)
 		}
 		// LeRobot divides a turn by 4095, and the encoder by 4096.
-		r.near("shoulder_lift", r.State(1).Position/degree, 42.725*4095/4096, 0.001)
+		r.Near("shoulder_lift", r.State(1).Position/degree, 42.725*4095/4096, 0.001)
 		s := r.State(jaw)
-		r.near("the gripper's percentage", 100*(s.Position-s.Min)/(s.Max-s.Min), 50.04, 0.005)
+		r.Near("the gripper's percentage", 100*(s.Position-s.Min)/(s.Max-s.Min), 50.04, 0.005)
 	})
 }
 
@@ -46,15 +46,15 @@ func TestAnyMountingReadsTrueAndKeepsItsRawUnit(t *testing.T) {
 			r.restart()
 			r.engageAll()
 			goal := (random.Float64() - 0.5) * 190 * degree
-			r.must(r.Move(0, []float64{goal}))
-			r.must(r.pollFor(80 * period))
+			r.Must(r.Move(0, []float64{goal}))
+			r.Must(r.pollFor(80 * period))
 			s := r.State(0)
-			r.near("the angle", r.motors[0].Angle(), goal, 3*tick)
-			r.near("the position", s.Position, r.motors[0].Angle(), 2*tick)
-			r.must(r.Close())
+			r.Near("the angle", r.motors[0].Angle(), goal, 3*tick)
+			r.Near("the position", s.Position, r.motors[0].Angle(), 2*tick)
+			r.Must(r.Close())
 			facts, err := r.rawBus().Facts(1)
-			r.must(err)
-			r.near("raw less the encoder", math.Remainder(s.RawZero+s.Position*s.RawScale-float64(facts.Encoder()), 4096), 0, 1e-6)
+			r.Must(err)
+			r.Near("raw less the encoder", math.Remainder(s.RawZero+s.Position*s.RawScale-float64(facts.Encoder()), 4096), 0, 1e-6)
 		})
 	}
 }
@@ -64,36 +64,36 @@ func TestRecalibration(t *testing.T) {
 		if r.Info() != nil {
 			t.Error("there is info before connecting")
 		}
-		r.must(r.Poll())
-		r.near("the untrimmed position", r.State(0).Position, 10*degree, tick)
+		r.Must(r.Poll())
+		r.Near("the untrimmed position", r.State(0).Position, 10*degree, tick)
 		r.config.Servos[0].TrimFor, r.config.Servos[0].Trim = &r.Info()[0].Range, -5*degree
 		r.restart()
 		r.engageAll()
 		before := r.State(0)
-		r.near("the trimmed position", before.Position, 5*degree, tick)
+		r.Near("the trimmed position", before.Position, 5*degree, tick)
 		if info := r.Info(); !info[0].Trimmed || info[1].Trimmed {
 			t.Errorf("got %+v", info)
 		}
 
 		r.bus.Unplug()
-		r.wantError(r.Poll(), board.ErrMissing)
+		r.WantError(r.Poll(), board.ErrMissing)
 		r.chips[0].SetRegisters(9, 0, 2)
 		r.bus.Plug()
 		r.events = nil
 		for range 2 {
-			r.wantError(r.pollAgain(), feetech.ErrAnotherArm, "shoulder_pan", "torque is on")
-			r.wantError(r.Move(0, all(0)), feetech.ErrAnotherArm)
-			r.wantError(r.Relax(0), feetech.ErrAnotherArm)
+			r.WantError(r.pollAgain(), feetech.ErrAnotherArm, "shoulder_pan", "torque is on")
+			r.WantError(r.Move(0, all(0)), feetech.ErrAnotherArm)
+			r.WantError(r.Relax(0), feetech.ErrAnotherArm)
 		}
 		r.wantNoEvents()
 
 		r.bus.Dip(period)
-		r.must(r.pollAgain())
+		r.Must(r.pollAgain())
 		after := r.State(0)
 		if r.Info()[0].Trimmed || after.Calibration == before.Calibration {
 			t.Errorf("the new calibration does not show: %+v", after)
 		}
-		r.near("the raw position", after.RawZero+after.Position*after.RawScale, before.RawZero+before.Position*before.RawScale, 1e-6)
+		r.Near("the raw position", after.RawZero+after.Position*after.RawScale, before.RawZero+before.Position*before.RawScale, 1e-6)
 	})
 }
 
@@ -140,10 +140,10 @@ func TestWhatIsWrongIsToldApart(t *testing.T) {
 				if c.spoil != nil {
 					c.spoil(r)
 				}
-				r.wantError(r.Poll(), c.cause, c.words...)
-				r.wantError(r.Engage(0, 0), c.cause, c.words...)
-				r.wantError(r.Move(0, all(0)), c.cause, c.words...)
-				r.near("the writes", float64(r.bus.Traffic().Writes), 0, 0)
+				r.WantError(r.Poll(), c.cause, c.words...)
+				r.WantError(r.Engage(0, 0), c.cause, c.words...)
+				r.WantError(r.Move(0, all(0)), c.cause, c.words...)
+				r.Near("the writes", float64(r.bus.Traffic().Writes), 0, 0)
 			})
 		})
 	}
@@ -157,8 +157,8 @@ func TestOneJointMayHaveAWholeTurn(t *testing.T) {
 	}, func(r *rig) {
 		r.engageAll()
 		// Its lowest goal must not pass for the 0 of a servo that has restarted.
-		r.must(r.Move(4, []float64{r.State(4).Min}))
-		r.must(r.Poll())
-		r.near("the goal", r.State(4).Goal, r.State(4).Min, 0)
+		r.Must(r.Move(4, []float64{r.State(4).Min}))
+		r.Must(r.Poll())
+		r.Near("the goal", r.State(4).Goal, r.State(4).Min, 0)
 	})
 }

@@ -39,19 +39,19 @@ func TestEngageMoveRelaxOnEveryKindOfServo(t *testing.T) {
 				r.bus.SetFaults(kind.faults)
 				r.events = nil
 				r.engageAll()
-				r.must(r.pollFor(200 * time.Millisecond))
+				r.Must(r.pollFor(200 * time.Millisecond))
 				for i, m := range r.motors {
-					r.near("the angle after engaging", m.Angle(), float64(i+1)*5*degree, tick)
-					r.near("the goal", r.State(i).Goal, m.Angle(), tick)
-					r.near("the strength", r.State(i).Strength, 1, 0)
+					r.Near("the angle after engaging", m.Angle(), float64(i+1)*5*degree, tick)
+					r.Near("the goal", r.State(i).Goal, m.Angle(), tick)
+					r.Near("the strength", r.State(i).Strength, 1, 0)
 				}
-				r.must(r.Move(0, all(1)))
-				r.must(r.pollFor(400 * time.Millisecond))
+				r.Must(r.Move(0, all(1)))
+				r.Must(r.pollFor(400 * time.Millisecond))
 				for i, m := range r.motors {
-					r.near("the angle", m.Angle(), 1, 2*tick)
-					r.near("the position", r.State(i).Position, m.Angle(), tick)
-					r.near("the goal", r.State(i).Goal, 1, 0)
-					r.must(r.Relax(i))
+					r.Near("the angle", m.Angle(), 1, 2*tick)
+					r.Near("the position", r.State(i).Position, m.Angle(), tick)
+					r.Near("the goal", r.State(i).Goal, 1, 0)
+					r.Must(r.Relax(i))
 					if m.Powered() || r.State(i).Powered {
 						t.Errorf("servo %d is still powered", i)
 					}
@@ -72,13 +72,13 @@ func TestEngageMoveRelaxOnEveryKindOfServo(t *testing.T) {
 func TestEngageNeverHeadsForAnOldGoal(t *testing.T) {
 	for seed := range uint64(100) {
 		run(t, func(_ int, c *mock.ServoConfig) { c.GoalLeavesTorque = seed%2 == 0 }, func(r *rig) {
-			r.must(r.Poll())
+			r.Must(r.Poll())
 			r.motors[2].Turn(-1)
 			r.bus.SetFaults(mock.ServoFaults{Seed: seed, RequestLoss: 0.15, Loss: 0.05})
-			r.must(r.Engage(2, 0))
+			r.Must(r.Engage(2, 0))
 			for _, e := range r.events {
 				if e.Kind == mock.PowerOn || e.Kind == mock.Goal {
-					r.near("where it heads", e.Value, -1, tick)
+					r.Near("where it heads", e.Value, -1, tick)
 				}
 			}
 			if !r.motors[2].Powered() {
@@ -90,35 +90,35 @@ func TestEngageNeverHeadsForAnOldGoal(t *testing.T) {
 
 func TestEngageRefuses(t *testing.T) {
 	run(t, func(_ int, c *mock.ServoConfig) { c.Min, c.Max = 1547, 2547 }, func(r *rig) {
-		r.wantError(r.Engage(0, 0), nil, "not connected")
-		r.must(r.Poll())
+		r.WantError(r.Engage(0, 0), nil, "not connected")
+		r.Must(r.Poll())
 		r.chips[0].SetSilent(true)
-		r.wantError(r.Engage(0, 0), feetech.ErrSilent, "shoulder_pan")
+		r.WantError(r.Engage(0, 0), feetech.ErrSilent, "shoulder_pan")
 		r.motors[1].Turn(60 * degree)
-		r.wantError(r.Engage(1, 0), nil, "shoulder_lift", "16.1 degrees outside", "by hand")
+		r.WantError(r.Engage(1, 0), nil, "shoulder_lift", "16.1 degrees outside", "by hand")
 		r.wantNoEvents()
 
 		r.motors[1].Turn(45 * degree)
-		r.must(r.Engage(1, 0))
-		r.near("the goal", r.State(1).Goal, r.State(1).Max, 0)
+		r.Must(r.Engage(1, 0))
+		r.Near("the goal", r.State(1).Goal, r.State(1).Max, 0)
 	})
 }
 
 func TestMoveRefusesAndWritesNothing(t *testing.T) {
 	run(t, nil, func(r *rig) {
 		r.engageAll()
-		r.must(r.Relax(3))
+		r.Must(r.Relax(3))
 		r.events = nil
-		r.wantError(r.Move(0, all(0)), nil, "wrist_flex", "torque off")
+		r.WantError(r.Move(0, all(0)), nil, "wrist_flex", "torque off")
 		for _, goal := range []float64{101 * degree, -101 * degree, math.NaN(), math.Inf(1), 1e300} {
-			r.wantError(r.Move(0, []float64{0, goal}), nil, "shoulder_lift", "-100.0 to 100.0")
+			r.WantError(r.Move(0, []float64{0, goal}), nil, "shoulder_lift", "-100.0 to 100.0")
 		}
-		r.wantError(r.Move(1, all(0)), nil, "do not fit")
+		r.WantError(r.Move(1, all(0)), nil, "do not fit")
 		r.chips[0].SetSilent(true)
-		r.must(r.Poll())
-		r.wantError(r.Move(0, []float64{0}), nil, "missed the latest poll")
+		r.Must(r.Poll())
+		r.WantError(r.Move(0, []float64{0}), nil, "missed the latest poll")
 		r.wantNoEvents()
-		r.must(r.Move(1, []float64{r.State(1).Min, r.State(2).Max}))
+		r.Must(r.Move(1, []float64{r.State(1).Min, r.State(2).Max}))
 	})
 }
 
@@ -127,11 +127,11 @@ func TestALostGoalShowsAtTheNextPoll(t *testing.T) {
 		r.engageAll()
 		before := r.State(0).Goal
 		r.bus.SetFaults(mock.ServoFaults{RequestLoss: 1})
-		r.must(r.Move(0, all(0.5)))
-		r.near("the goal as given", r.State(0).Goal, 0.5, 0)
+		r.Must(r.Move(0, all(0.5)))
+		r.Near("the goal as given", r.State(0).Goal, 0.5, 0)
 		r.bus.SetFaults(mock.ServoFaults{})
-		r.must(r.Poll())
-		r.near("the goal as read", r.State(0).Goal, before, 0)
+		r.Must(r.Poll())
+		r.Near("the goal as read", r.State(0).Goal, before, 0)
 	})
 }
 
@@ -140,8 +140,8 @@ func TestASupplyDipEndsTheGoals(t *testing.T) {
 		for _, polled := range []bool{false, true} {
 			run(t, func(_ int, c *mock.ServoConfig) { c.PowersUpHolding = holding }, func(r *rig) {
 				r.engageAll()
-				r.must(r.Move(0, all(1)))
-				r.must(r.pollFor(50 * time.Millisecond))
+				r.Must(r.Move(0, all(1)))
+				r.Must(r.pollFor(50 * time.Millisecond))
 				r.bus.Dip(100 * time.Millisecond)
 				r.motors[1].Turn(-1)
 				r.events = nil
@@ -157,8 +157,8 @@ func TestASupplyDipEndsTheGoals(t *testing.T) {
 					}
 					time.Sleep(period)
 				}
-				r.must(r.pollAgain())
-				r.near("the fallen joint", r.motors[1].Angle(), -1, tick)
+				r.Must(r.pollAgain())
+				r.Near("the fallen joint", r.motors[1].Angle(), -1, tick)
 				if s := r.State(1); s.Powered != holding || holding && math.Abs(s.Goal+1) > tick {
 					t.Errorf("the fallen joint is %+v", s)
 				}
@@ -176,19 +176,19 @@ func TestARestartAdoptsGoalAndStrengthAndWritesNothing(t *testing.T) {
 	run(t, nil, func(r *rig) {
 		r.engageAll()
 		r.motors[jaw].Block(20*degree, 2)
-		r.must(r.Limit(jaw, 0.3))
-		r.must(r.Move(jaw, []float64{10 * degree}))
-		r.must(r.pollFor(time.Second))
+		r.Must(r.Limit(jaw, 0.3))
+		r.Must(r.Move(jaw, []float64{10 * degree}))
+		r.Must(r.pollFor(time.Second))
 		writes := r.bus.Traffic().Writes
 		r.restart()
 		r.engageAll()
-		r.must(r.pollFor(5 * time.Second))
+		r.Must(r.pollFor(5 * time.Second))
 		s := r.State(jaw)
-		r.near("the goal", s.Goal, 10*degree, tick)
-		r.near("the position", s.Position, 20*degree, tick)
-		r.near("the strength", s.Strength, 0.3, 1e-9)
-		r.near("the load, of which LeRobot allows half", s.Load, -0.15, 1e-9)
-		r.near("the writes", float64(r.bus.Traffic().Writes), float64(writes), 0)
+		r.Near("the goal", s.Goal, 10*degree, tick)
+		r.Near("the position", s.Position, 20*degree, tick)
+		r.Near("the strength", s.Strength, 0.3, 1e-9)
+		r.Near("the load, of which LeRobot allows half", s.Load, -0.15, 1e-9)
+		r.Near("the writes", float64(r.bus.Traffic().Writes), float64(writes), 0)
 	})
 }
 
@@ -196,15 +196,15 @@ func TestLimitAndRelaxAreConfirmed(t *testing.T) {
 	run(t, nil, func(r *rig) {
 		r.engageAll()
 		for _, strength := range []float64{0, -1, 1.01, math.NaN()} {
-			r.wantError(r.Limit(0, strength), nil, "above 0 and at most 1")
+			r.WantError(r.Limit(0, strength), nil, "above 0 and at most 1")
 		}
 		r.bus.SetFaults(mock.ServoFaults{Seed: 1, RequestLoss: 0.15, Corruption: 0.05})
 		for i, chip := range r.chips[:jaw] {
 			for limit := 250; limit > 0; limit -= 10 {
-				r.must(r.Limit(i, float64(limit)/1000))
-				r.near("the torque limit", float64(chip.Registers(48, 1)[0]), float64(limit), 0)
+				r.Must(r.Limit(i, float64(limit)/1000))
+				r.Near("the torque limit", float64(chip.Registers(48, 1)[0]), float64(limit), 0)
 			}
-			r.must(r.Relax(i))
+			r.Must(r.Relax(i))
 			// LeRobot must find the servo limp, and at full strength when it wants it.
 			if got := chip.Registers(40, 10); got[0] != 0 || int(got[8])|int(got[9])<<8 != 1000 {
 				t.Errorf("servo %d is left with % X", i, got)
@@ -217,10 +217,10 @@ func TestTheOthersCanBeRelaxedWhileOneIsSilent(t *testing.T) {
 	run(t, nil, func(r *rig) {
 		r.engageAll()
 		r.chips[4].SetSilent(true)
-		r.wantError(r.pollFor(time.Second), feetech.ErrSilent)
-		r.must(r.Limit(0, 0.5))
-		r.must(r.Relax(0))
-		r.wantError(r.Relax(4), feetech.ErrSilent, "wrist_roll")
+		r.WantError(r.pollFor(time.Second), feetech.ErrSilent)
+		r.Must(r.Limit(0, 0.5))
+		r.Must(r.Relax(0))
+		r.WantError(r.Relax(4), feetech.ErrSilent, "wrist_roll")
 		if r.motors[0].Powered() {
 			t.Error("it is still powered")
 		}
@@ -229,7 +229,7 @@ func TestTheOthersCanBeRelaxedWhileOneIsSilent(t *testing.T) {
 
 func TestAllServosAreEngagedLimitedOrRelaxedWithinATick(t *testing.T) {
 	run(t, nil, func(r *rig) {
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		for _, call := range []func(int) error{
 			func(i int) error { return r.Engage(i, 0) },
 			func(i int) error { return r.Limit(i, 0.5) },
@@ -237,9 +237,9 @@ func TestAllServosAreEngagedLimitedOrRelaxedWithinATick(t *testing.T) {
 		} {
 			start := time.Now()
 			for i := range names {
-				r.must(call(i))
+				r.Must(call(i))
 			}
-			r.near("the fake time taken", time.Since(start).Seconds(), 0, period.Seconds())
+			r.Near("the fake time taken", time.Since(start).Seconds(), 0, period.Seconds())
 		}
 	})
 }

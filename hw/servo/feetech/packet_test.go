@@ -2,21 +2,14 @@ package feetech
 
 import (
 	"bytes"
-	"encoding/hex"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
-)
 
-func unhex(t testing.TB, text string) []byte {
-	data, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
+	"github.com/robotnode/robotnode/hw/internal/hwtest"
+)
 
 // The examples in Feetech's protocol manual, and torque off for all.
 var vectors = []struct {
@@ -41,7 +34,7 @@ var vectors = []struct {
 
 func TestVendorsPackets(t *testing.T) {
 	for _, v := range vectors {
-		want, wire := packet{v.id, v.code, unhex(t, v.data)}, unhex(t, v.wire)
+		want, wire := packet{v.id, v.code, hwtest.Hex(v.data)}, hwtest.Hex(v.wire)
 		if got := want.appendTo(nil); !bytes.Equal(got, wire) {
 			t.Errorf("encoded % X, want %s", got, v.wire)
 		}
@@ -60,7 +53,7 @@ func TestVendorsPackets(t *testing.T) {
 }
 
 func TestVendorsValues(t *testing.T) {
-	r := parseReading(0x25, append(make([]byte, 16), unhex(t, "18 05 00 00 64 04 79 1E")...))
+	r := parseReading(0x25, append(make([]byte, 16), hwtest.Hex("18 05 00 00 64 04 79 1E")...))
 	if r.Position != 1304 || r.Load != -100 || r.Volts != 12.1 || r.TempC != 30 ||
 		strings.Join(r.Alarms.Names(), " ") != "voltage temperature overload" {
 		t.Errorf("got %+v", r)
@@ -104,7 +97,7 @@ func TestPacketsSurviveNoiseAndAnySplit(t *testing.T) {
 
 func FuzzCutPacket(f *testing.F) {
 	for _, v := range vectors {
-		f.Add(unhex(f, "FF 00 FF"+v.wire+v.wire), uint8(3))
+		f.Add(hwtest.Hex("FF 00 FF"+v.wire+v.wire), uint8(3))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte, piece uint8) {
 		whole, left := parseAll(stream, len(stream)+1)

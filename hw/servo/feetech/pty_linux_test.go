@@ -26,9 +26,9 @@ func (r *rig) servePTY() (path string) {
 	r.world.Record(nil)
 	r.restart()
 	r.Cleanup(func() {
-		r.must(r.Close())
+		r.Must(r.Close())
 		stop()
-		r.must(<-done)
+		r.Must(<-done)
 	})
 	return path
 }
@@ -58,11 +58,11 @@ func TestOverARealSerialPort(t *testing.T) {
 	})
 	// A killed program does not undo its exclusive mode, so the mock has to.
 	other, err := os.OpenFile(path, os.O_RDWR|syscall.O_NOCTTY, 0)
-	r.must(err)
-	r.must(other.Close())
+	r.Must(err)
+	r.Must(other.Close())
 	r.restart()
 	r.pollUntil(func() bool { return r.State(0).Powered })
-	r.near("the adopted goal", r.State(0).Goal, 0.5, tick)
+	r.Near("the adopted goal", r.State(0).Goal, 0.5, tick)
 }
 
 // BenchmarkTickOverPTY adds the kernel and the real serial code to BenchmarkTick.

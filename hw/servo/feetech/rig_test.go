@@ -1,13 +1,12 @@
 package feetech_test
 
 import (
-	"errors"
 	"math"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/robotnode/robotnode/hw/internal/hwtest"
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/hw/servo"
 	"github.com/robotnode/robotnode/hw/servo/feetech"
@@ -27,7 +26,7 @@ var (
 
 // rig is a bank over six mock servos.
 type rig struct {
-	testing.TB
+	hwtest.Checks
 	*feetech.Bank
 	config feetech.Config
 	bus    *mock.ServoBus
@@ -40,7 +39,7 @@ type rig struct {
 type tweak func(i int, c *mock.ServoConfig)
 
 func newRig(t testing.TB, change tweak) *rig {
-	r := &rig{TB: t, world: mock.NewWorld()}
+	r := &rig{Checks: hwtest.Checks{TB: t}, world: mock.NewWorld()}
 	r.bus = r.world.AddServoBus()
 	r.config.Open = r.bus.Open
 	mechanics := mock.BusServo
@@ -70,43 +69,16 @@ func run(t *testing.T, change tweak, test func(r *rig)) {
 	synctest.Test(t, func(t *testing.T) { test(newRig(t, change)) })
 }
 
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-// wantError checks that err wraps cause, if that is not nil, and has the words.
-func (r *rig) wantError(err, cause error, words ...string) {
-	r.Helper()
-	if err == nil || cause != nil && !errors.Is(err, cause) {
-		r.Fatalf("got error %v, want %v %q", err, cause, words)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			r.Errorf("%q lacks %q", err, word)
-		}
-	}
-}
-
-func (r *rig) near(what string, got, want, within float64) {
-	r.Helper()
-	if !(math.Abs(got-want) <= within) {
-		r.Fatalf("%s is %v, want %v within %v", what, got, want, within)
-	}
-}
-
 func (r *rig) engageAll() {
 	r.Helper()
-	r.must(r.Poll())
+	r.Must(r.Poll())
 	for i := range names {
-		r.must(r.Engage(i, 0))
+		r.Must(r.Engage(i, 0))
 	}
 }
 
 func (r *rig) restart() {
-	r.must(r.Close())
+	r.Must(r.Close())
 	r.Bank = feetech.New(r.config)
 }
 

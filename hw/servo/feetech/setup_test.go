@@ -13,7 +13,7 @@ import (
 func (r *rig) rawBus() *feetech.Bus {
 	r.Helper()
 	port, err := r.bus.Open()
-	r.must(err)
+	r.Must(err)
 	r.config.Open = func() (board.Port, error) { return port, nil }
 	return feetech.NewBus(port)
 }
@@ -22,7 +22,7 @@ func TestAFreshArmIsSetUpAsLeRobotWould(t *testing.T) {
 	for _, newTable := range []bool{false, true} {
 		run(t, func(_ int, c *mock.ServoConfig) { c.ID, c.Fresh, c.NewTable, c.EncoderZero = 1, true, newTable, 4000 }, func(r *rig) {
 			want := newRig(r.TB, func(_ int, c *mock.ServoConfig) { c.EncoderZero = 4000 })
-			want.must(want.Poll())
+			want.Must(want.Poll())
 			bus := r.rawBus()
 			r.bus.SetFaults(mock.ServoFaults{Loss: 0.03, RequestLoss: 0.03, Echo: true})
 			for _, chip := range r.chips {
@@ -31,12 +31,12 @@ func TestAFreshArmIsSetUpAsLeRobotWould(t *testing.T) {
 			}
 			for i, chip := range slices.Backward(r.chips) {
 				chip.SetSilent(false)
-				r.must(bus.SetID(1, byte(i+1)))
+				r.Must(bus.SetID(1, byte(i+1)))
 			}
 			setUp := func() {
 				for i, info := range want.Info() {
-					r.must(bus.WriteFollowerSettings(info.ID, i == jaw))
-					r.must(bus.WriteRange(info.ID, info.Range))
+					r.Must(bus.WriteFollowerSettings(info.ID, i == jaw))
+					r.Must(bus.WriteRange(info.ID, info.Range))
 				}
 			}
 			setUp()
@@ -46,9 +46,9 @@ func TestAFreshArmIsSetUpAsLeRobotWould(t *testing.T) {
 
 			r.bus.Dip(period)
 			r.restart()
-			r.must(r.pollAgain())
+			r.Must(r.pollAgain())
 			for i, chip := range r.chips {
-				r.near("the position", r.State(i).Position, r.motors[i].Angle(), tick)
+				r.Near("the position", r.State(i).Position, r.motors[i].Angle(), tick)
 				if got, want := chip.Registers(0, 40), want.chips[i].Registers(0, 40); !newTable && !bytes.Equal(got, want) {
 					t.Errorf("servo %d holds\n% X, want\n% X", i, got, want)
 				}
@@ -61,7 +61,7 @@ func TestScan(t *testing.T) {
 	run(t, func(i int, c *mock.ServoConfig) { c.ID = []byte{0, 2, 7, 7, 9, 252}[i] }, func(r *rig) {
 		r.bus.SetFaults(mock.ServoFaults{Echo: true})
 		found, shared, err := r.rawBus().Scan(0, 255)
-		r.must(err)
+		r.Must(err)
 		var ids []byte
 		for _, facts := range found {
 			ids = append(ids, facts.ID)
@@ -78,16 +78,16 @@ func TestSetUpRefuses(t *testing.T) {
 		r.chips[1].SetRegisters(3, 5, 5)
 		r.events = nil
 		bus, good := r.rawBus(), feetech.Range{HomingOffset: 5, Min: 1000, Max: 3000}
-		r.wantError(bus.WriteRange(1, good), nil, "servo id 1", "torque on")
-		r.wantError(bus.WriteFollowerSettings(2, false), feetech.ErrModel)
-		r.wantError(bus.WriteRange(3, feetech.Range{HomingOffset: 2048, Max: 10}), nil, "within 2047")
-		r.wantError(bus.WriteRange(3, feetech.Range{Min: 3000, Max: 1000}), nil, "Min < Max")
-		r.wantError(bus.WriteRange(9, good), feetech.ErrSilent)
-		r.wantError(bus.SetID(3, 4), nil, "in use")
-		r.wantError(bus.SetID(3, 254), nil, "0 to 252")
-		r.wantError(bus.TorqueOff(254), nil, "0 to 252")
+		r.WantError(bus.WriteRange(1, good), nil, "servo id 1", "torque on")
+		r.WantError(bus.WriteFollowerSettings(2, false), feetech.ErrModel)
+		r.WantError(bus.WriteRange(3, feetech.Range{HomingOffset: 2048, Max: 10}), nil, "within 2047")
+		r.WantError(bus.WriteRange(3, feetech.Range{Min: 3000, Max: 1000}), nil, "Min < Max")
+		r.WantError(bus.WriteRange(9, good), feetech.ErrSilent)
+		r.WantError(bus.SetID(3, 4), nil, "in use")
+		r.WantError(bus.SetID(3, 254), nil, "0 to 252")
+		r.WantError(bus.TorqueOff(254), nil, "0 to 252")
 		r.wantNoEvents()
-		r.must(bus.TorqueOff(1))
-		r.must(bus.WriteRange(1, good))
+		r.Must(bus.TorqueOff(1))
+		r.Must(bus.WriteRange(1, good))
 	})
 }

@@ -17,21 +17,21 @@ var six = []int{0, 1, 2, 3, 4, 5}
 
 func TestWireBytes(t *testing.T) {
 	run(t, []int{0, 1, 2}, func(r *rig) {
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		r.wantPowered(false)
 		r.wantWrites()
-		r.must(r.Engage(0, 0))
+		r.Must(r.Engage(0, 0))
 		r.wantWrites("00 30", "FE 79", "01 04", "FA 00 00 00 10", "00 20", "06 00 00 33 01")
 		if len(r.events) != 2 || r.motors[1].Powered() {
 			t.Errorf("more than one servo started: %v", r.events)
 		}
-		r.must(r.Engage(0, 1))
-		r.must(r.Engage(1, 0))
-		r.must(r.Engage(2, 0))
+		r.Must(r.Engage(0, 1))
+		r.Must(r.Engage(1, 0))
+		r.Must(r.Engage(2, 0))
 		r.wantWrites("0A 00 00 33 01", "0E 00 00 33 01")
-		r.must(r.Move(0, []float64{-90 * degree, 0, 90 * degree})) // 102, 307 and 512 counts
+		r.Must(r.Move(0, []float64{-90 * degree, 0, 90 * degree})) // 102, 307 and 512 counts
 		r.wantWrites("06 00 00 66 00 00 00 33 01 00 00 00 02")
-		r.must(r.Relax(1))
+		r.Must(r.Relax(1))
 		r.wantWrites("0A 00 00 33 11")
 		if r.motors[1].Powered() || r.State(1).Powered || !r.State(0).Powered {
 			t.Error("the wrong servos are powered")
@@ -49,20 +49,20 @@ func TestAnyChannelsMoveInOneTransferAndOthersAreKept(t *testing.T) {
 				r.chip.SetRegisters(6+4*other, byte(other), 1, 200, byte(random.IntN(32)))
 			}
 			before := r.chip.Registers(6, 64)
-			r.must(r.Poll())
+			r.Must(r.Poll())
 			first := random.IntN(6)
 			goals := make([]float64, 1+random.IntN(6-first))
 			for i := range goals {
 				goals[i] = (random.Float64() - 0.5) * math.Pi
 			}
 			transfers := r.bus.Transfers()
-			r.must(r.Move(first, goals))
-			r.near("the transfers", float64(r.bus.Transfers()-transfers), 1, 0)
+			r.Must(r.Move(first, goals))
+			r.Near("the transfers", float64(r.bus.Transfers()-transfers), 1, 0)
 			r.settle()
-			r.must(r.Poll())
+			r.Must(r.Poll())
 			for i, goal := range goals {
-				r.near("the angle", r.motors[first+i].Angle(), goal, rounding+mock.HobbyServo.DeadBand)
-				r.near("the position", r.State(first+i).Position, goal, 0)
+				r.Near("the angle", r.motors[first+i].Angle(), goal, rounding+mock.HobbyServo.DeadBand)
+				r.Near("the position", r.State(first+i).Position, goal, 0)
 			}
 			for n := range 16 {
 				if !slices.Contains(order[first:first+len(goals)], n) && !slices.Equal(r.chip.Registers(6+4*n, 4), before[4*n:4*n+4]) {
@@ -78,19 +78,19 @@ func TestARestartAdoptsAndWritesNothing(t *testing.T) {
 		r.wireOE()
 		r.engageAll()
 		goals := []float64{-90 * degree, 0.2, 0.3, 0.4, 0.5, 90 * degree}
-		r.must(r.Move(0, goals))
+		r.Must(r.Move(0, goals))
 		r.writes, r.events = nil, nil
 		r.restart()
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		r.wantPowered(true)
 		for i := range goals {
-			r.must(r.Engage(i, 0))
-			r.near("the goal", r.State(i).Goal, goals[i], rounding)
+			r.Must(r.Engage(i, 0))
+			r.Near("the goal", r.State(i).Goal, goals[i], rounding)
 			goals[i] = r.State(i).Goal
 		}
 		r.wantWrites()
-		r.near("the events", float64(len(r.events)), 0, 0)
-		r.must(r.Move(0, goals))
+		r.Near("the events", float64(len(r.events)), 0, 0)
+		r.Must(r.Move(0, goals))
 	})
 }
 
@@ -100,9 +100,9 @@ func TestAnotherLibrarysServoPulsesAreAdopted(t *testing.T) {
 		r.chip.SetRegisters(0xFE, 122)
 		r.chip.SetRegisters(6, 0xA0, 0x0F, 0x00, 0x01)
 		r.chip.SetRegisters(0, 0x21)
-		r.must(r.Poll())
-		r.near("the goal", r.State(0).Goal, (352*4.92-1500)*0.09*degree, 1e-9)
-		r.must(r.Move(0, []float64{0}))
+		r.Must(r.Poll())
+		r.Near("the goal", r.State(0).Goal, (352*4.92-1500)*0.09*degree, 1e-9)
+		r.Must(r.Move(0, []float64{0}))
 		r.wantWrites("06 A0 0F D1 00")
 	})
 }
@@ -111,36 +111,36 @@ func TestAChipRunningAtAnotherRate(t *testing.T) {
 	run(t, []int{0}, func(r *rig) {
 		r.chip.SetRegisters(6+4*9, 0, 0, 0, 8)
 		r.chip.SetRegisters(0, 0x01)
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		before := r.chip.PulseUS(9)
-		r.wantError(r.Engage(0, 0), nil, "channel 9", "another program")
-		r.near("the other channel's pulse", r.chip.PulseUS(9), before, 0)
+		r.WantError(r.Engage(0, 0), nil, "channel 9", "another program")
+		r.Near("the other channel's pulse", r.chip.PulseUS(9), before, 0)
 		r.chip.SetRegisters(6+4*9, 0, 0, 0, 0)
-		r.must(r.Engage(0, 0))
-		r.near("the pulse", r.chip.PulseUS(0), 1500, 2.5)
+		r.Must(r.Engage(0, 0))
+		r.Near("the pulse", r.chip.PulseUS(0), 1500, 2.5)
 	})
 }
 
 func TestAbsenceAndReturn(t *testing.T) {
 	run(t, six, func(r *rig) {
 		r.chip.SetSupply(false)
-		r.wantError(r.Poll(), pca9685.ErrAbsent, "0x40", "/dev/i2c-1", "VCC", "SDA", "jumpers")
-		r.wantError(r.Engage(0, 0), board.ErrNoAnswer)
+		r.WantError(r.Poll(), pca9685.ErrAbsent, "0x40", "/dev/i2c-1", "VCC", "SDA", "jumpers")
+		r.WantError(r.Engage(0, 0), board.ErrNoAnswer)
 		r.chip.SetSupply(true)
 		r.engageAll()
 
 		r.bus.Detach(0x40)
 		for range 4 {
-			r.must(r.Poll())
+			r.Must(r.Poll())
 			if s := r.State(0); !s.Stale || !s.Powered {
 				t.Fatalf("after a brief silence it is %+v", s)
 			}
 		}
-		r.wantError(r.Poll(), pca9685.ErrAbsent)
-		r.wantError(r.Move(0, []float64{0}), pca9685.ErrAbsent)
+		r.WantError(r.Poll(), pca9685.ErrAbsent)
+		r.WantError(r.Move(0, []float64{0}), pca9685.ErrAbsent)
 		r.wantPowered(false)
 		r.bus.Attach(0x40, r)
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		r.wantPowered(true)
 		r.wantWrites()
 		if r.Errors() == 0 || r.State(0).Stale {
@@ -162,19 +162,19 @@ func TestAChangeBehindItsBackIsAnErrorOnce(t *testing.T) {
 			run(t, six, func(r *rig) {
 				r.engageAll()
 				c.change(r.chip)
-				r.must(r.Move(0, []float64{0.1}))
+				r.Must(r.Move(0, []float64{0.1}))
 				r.writes = nil
-				r.wantError(r.Poll(), c.cause, "position is unknown")
+				r.WantError(r.Poll(), c.cause, "position is unknown")
 				r.wantPowered(false)
-				r.must(r.Poll())
+				r.Must(r.Poll())
 				r.wantPowered(false)
-				r.wantError(r.Move(0, []float64{0}), nil, "joint0", "pulses off")
+				r.WantError(r.Move(0, []float64{0}), nil, "joint0", "pulses off")
 				r.wantWrites()
-				r.must(r.Engage(0, 0))
-				r.must(r.Poll())
-				r.near("the pulse", r.chip.PulseUS(0), 1500, 2.5)
-				r.must(r.Relax(2))
-				r.near("the relaxed pulse", r.chip.PulseUS(2), 0, 0)
+				r.Must(r.Engage(0, 0))
+				r.Must(r.Poll())
+				r.Near("the pulse", r.chip.PulseUS(0), 1500, 2.5)
+				r.Must(r.Relax(2))
+				r.Near("the relaxed pulse", r.chip.PulseUS(2), 0, 0)
 			})
 		})
 	}
@@ -184,10 +184,10 @@ func TestAFailedWriteMayHaveArrived(t *testing.T) {
 	run(t, six, func(r *rig) {
 		r.engageAll()
 		r.ackLost = true
-		r.wantError(r.Move(0, []float64{0.5}), pca9685.ErrAbsent)
-		r.must(r.Poll())
+		r.WantError(r.Move(0, []float64{0.5}), pca9685.ErrAbsent)
+		r.Must(r.Poll())
 		r.wantPowered(true)
-		r.near("the goal", r.State(0).Goal, 0.5, rounding)
+		r.Near("the goal", r.State(0).Goal, 0.5, rounding)
 	})
 }
 
@@ -196,12 +196,12 @@ func TestOscillator(t *testing.T) {
 		run(t, []int{0}, func(r *rig) {
 			r.chip.SetOscillator(hz)
 			r.engageAll()
-			r.near("a nominal 1500 us", r.chip.PulseUS(0), want, 3)
+			r.Near("a nominal 1500 us", r.chip.PulseUS(0), want, 3)
 			r.chip.BrownOut()
 			r.config.OscillatorHz = hz
 			r.restart()
 			r.engageAll()
-			r.near("a corrected 1500 us", r.chip.PulseUS(0), 1500, 2.5)
+			r.Near("a corrected 1500 us", r.chip.PulseUS(0), 1500, 2.5)
 		})
 	}
 }
@@ -210,16 +210,16 @@ func TestTwoPointsAbsorbAFastOscillator(t *testing.T) {
 	run(t, []int{3}, func(r *rig) {
 		r.chip.SetOscillator(27e6)
 		for i, pulse := range []float64{1000, 2200} {
-			r.must(r.Pulse(0, pulse))
+			r.Must(r.Pulse(0, pulse))
 			r.settle()
 			r.config.Servos[0].Points[i] = pca9685.Point{Angle: r.motors[0].Angle(), PulseUS: pulse}
 		}
 		r.restart()
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		for goal := -85 * degree; goal < 70*degree; goal += 7 * degree {
-			r.must(r.Move(0, []float64{goal}))
+			r.Must(r.Move(0, []float64{goal}))
 			r.settle()
-			r.near("the angle", r.motors[0].Angle(), goal, degree)
+			r.Near("the angle", r.motors[0].Angle(), goal, degree)
 		}
 	})
 }
@@ -228,36 +228,36 @@ func TestOE(t *testing.T) {
 	run(t, []int{0, 1}, func(r *rig) {
 		pin := r.wireOE()
 		line, err := r.board.Output("GPIO17")
-		r.must(err)
-		r.must(line.Set(gpio.High))
-		r.wantError(r.Poll(), board.ErrBusy, "OE pin")
-		r.must(line.Close())
+		r.Must(err)
+		r.Must(line.Set(gpio.High))
+		r.WantError(r.Poll(), board.ErrBusy, "OE pin")
+		r.Must(line.Close())
 
 		// An earlier run left pulses that OE hides.
 		r.chip.SetRegisters(0xFE, 121)
 		r.chip.SetRegisters(6, 0, 0, 200, 0, 0, 0, 200, 0)
 		r.chip.SetRegisters(0, 0x20)
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		r.wantPowered(false)
-		r.must(r.Engage(0, 0))
+		r.Must(r.Engage(0, 0))
 		for _, e := range r.events {
 			if e.Motor != r.motors[0] || math.Abs(e.Value) > rounding {
 				t.Errorf("an old pulse got out: %+v", e)
 			}
 		}
-		r.must(r.Engage(1, 0))
-		r.must(r.Relax(0))
+		r.Must(r.Engage(1, 0))
+		r.Must(r.Relax(0))
 		if pin.Level() != gpio.Low || !r.motors[1].Powered() {
 			t.Error("relaxing one servo stopped the other")
 		}
-		r.must(r.Relax(1))
+		r.Must(r.Relax(1))
 		if pin.Level() != gpio.High {
 			t.Error("OE is low with every pulse off")
 		}
 
-		r.must(r.Engage(0, 0))
+		r.Must(r.Engage(0, 0))
 		r.chip.SetRegisters(6+4*12, 0, 0, 0, 8)
-		r.must(r.Relax(0))
+		r.Must(r.Relax(0))
 		if r.chip.PulseUS(12) == 0 {
 			t.Error("OE stopped another program's channel")
 		}
@@ -266,15 +266,15 @@ func TestOE(t *testing.T) {
 
 func TestGoalsAreRefusedAndNeverClamped(t *testing.T) {
 	run(t, six, func(r *rig) {
-		r.wantError(r.Move(0, []float64{0}), nil, "not connected")
-		r.wantError(r.Engage(0, 2), nil, "joint0", "500 to 2500")
-		r.near("the events", float64(len(r.events)), 0, 0)
+		r.WantError(r.Move(0, []float64{0}), nil, "not connected")
+		r.WantError(r.Engage(0, 2), nil, "joint0", "500 to 2500")
+		r.Near("the events", float64(len(r.events)), 0, 0)
 		r.engageAll()
 		for _, goal := range []float64{91 * degree, -91 * degree, math.NaN(), math.Inf(-1), 1e300} {
-			r.wantError(r.Move(0, []float64{0, goal}), nil, "joint1", "-90.0 to 90.0")
-			r.wantError(r.Pulse(0, goal), nil, "300 to 3000")
+			r.WantError(r.Move(0, []float64{0, goal}), nil, "joint1", "-90.0 to 90.0")
+			r.WantError(r.Pulse(0, goal), nil, "300 to 3000")
 		}
-		r.wantError(r.Move(5, []float64{0, 0}), nil, "do not fit")
+		r.WantError(r.Move(5, []float64{0, 0}), nil, "do not fit")
 		r.wantWrites()
 	})
 }
@@ -293,7 +293,7 @@ func TestBadConfigs(t *testing.T) {
 		run(t, six, func(r *rig) {
 			change(&r.config)
 			r.restart()
-			r.wantError(r.Poll(), nil, words)
+			r.WantError(r.Poll(), nil, words)
 			r.wantWrites()
 		})
 	}
@@ -312,9 +312,9 @@ func (powerMonitor) Tx(w, r []byte) error {
 func TestProbe(t *testing.T) {
 	run(t, six, func(r *rig) {
 		r.bus.Attach(0x41, powerMonitor{})
-		r.must(pca9685.Probe(r.bus, 0x40))
-		r.wantError(pca9685.Probe(r.bus, 0x41), pca9685.ErrOtherChip, "INA219")
-		r.wantError(pca9685.Probe(r.bus, 0x42), pca9685.ErrAbsent, "0x42")
+		r.Must(pca9685.Probe(r.bus, 0x40))
+		r.WantError(pca9685.Probe(r.bus, 0x41), pca9685.ErrOtherChip, "INA219")
+		r.WantError(pca9685.Probe(r.bus, 0x42), pca9685.ErrAbsent, "0x42")
 		r.wantWrites()
 	})
 }
@@ -326,9 +326,9 @@ func TestATickDoesNotAllocate(t *testing.T) {
 		r.bus.Attach(0x40, r.chip)
 		r.world.Record(nil)
 		goals := make([]float64, 6)
-		r.near("the allocations", testing.AllocsPerRun(100, func() {
-			r.must(r.Poll())
-			r.must(r.Move(0, goals))
+		r.Near("the allocations", testing.AllocsPerRun(100, func() {
+			r.Must(r.Poll())
+			r.Must(r.Move(0, goals))
 		}), 0, 0)
 	})
 }
@@ -366,7 +366,7 @@ func TestOneDamagedReadDoesNotLoseThePosition(t *testing.T) {
 	run(t, []int{0, 1, 2}, func(r *rig) {
 		r.engageAll()
 		r.bus.Attach(0x40, &garbler{rig: r})
-		r.must(r.Poll())
+		r.Must(r.Poll())
 		r.wantPowered(true)
 		if r.Errors() != 1 {
 			t.Errorf("%d errors were counted", r.Errors())
@@ -378,8 +378,8 @@ func TestOEStaysHighWhileItHidesAnotherChannel(t *testing.T) {
 	run(t, []int{0, 1}, func(r *rig) {
 		r.wireOE()
 		r.engageAll()
-		r.must(r.Relax(0))
-		r.must(r.Relax(1))
+		r.Must(r.Relax(0))
+		r.Must(r.Relax(1))
 		r.chip.SetRegisters(6+4*8, 0, 0, 0x33, 1)
 		err := r.Engage(0, 0)
 		if r.settle(); err == nil || r.chip.PulseUS(8) != 0 {

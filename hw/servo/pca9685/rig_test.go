@@ -1,7 +1,6 @@
 package pca9685_test
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/robotnode/robotnode/hw/board"
+	"github.com/robotnode/robotnode/hw/internal/hwtest"
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/hw/servo"
 	"github.com/robotnode/robotnode/hw/servo/pca9685"
@@ -25,7 +25,7 @@ var _ servo.Bank = (*pca9685.Bank)(nil)
 
 // rig is a bank over a mock chip, with a tap on the bus between them.
 type rig struct {
-	testing.TB
+	hwtest.Checks
 	*pca9685.Bank
 	config pca9685.Config
 	board  *mock.Board
@@ -51,7 +51,7 @@ func (r *rig) Tx(w, read []byte) error {
 
 func newRig(t testing.TB, channels ...int) *rig {
 	world := mock.NewWorld()
-	r := &rig{TB: t, world: world, board: mock.NewBoard(), chip: world.AddPCA9685()}
+	r := &rig{Checks: hwtest.Checks{TB: t}, world: world, board: mock.NewBoard(), chip: world.AddPCA9685()}
 	r.bus = r.board.Bus("1")
 	r.bus.Attach(0x40, r)
 	r.config.Bus = r.bus
@@ -81,32 +81,6 @@ func run(t *testing.T, channels []int, test func(r *rig)) {
 	})
 }
 
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *rig) wantError(err, cause error, words ...string) {
-	r.Helper()
-	if err == nil || cause != nil && !errors.Is(err, cause) {
-		r.Fatalf("got error %v, want %v %q", err, cause, words)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			r.Errorf("%q lacks %q", err, word)
-		}
-	}
-}
-
-func (r *rig) near(what string, got, want, within float64) {
-	r.Helper()
-	if !(math.Abs(got-want) <= within) {
-		r.Fatalf("%s is %v, want %v within %v", what, got, want, within)
-	}
-}
-
 // wantWrites checks the writes since it was last called.
 func (r *rig) wantWrites(want ...string) {
 	r.Helper()
@@ -127,15 +101,15 @@ func (r *rig) wantPowered(want bool) {
 
 func (r *rig) engageAll() {
 	r.Helper()
-	r.must(r.Poll())
+	r.Must(r.Poll())
 	for i := range r.motors {
-		r.must(r.Engage(i, 0))
+		r.Must(r.Engage(i, 0))
 	}
 	r.writes, r.events = nil, nil
 }
 
 func (r *rig) restart() {
-	r.must(r.Close())
+	r.Must(r.Close())
 	r.Bank = pca9685.New(r.config)
 }
 

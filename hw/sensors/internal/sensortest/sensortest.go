@@ -2,7 +2,6 @@
 package sensortest
 
 import (
-	"encoding/hex"
 	"math"
 	"strings"
 	"testing"
@@ -18,15 +17,6 @@ func On(chip mock.I2CDevice) i2c.Dev {
 	bus := &mock.I2CBus{}
 	bus.Attach(0x40, chip)
 	return i2c.Dev{Bus: bus, Addr: 0x40}
-}
-
-// Hex returns the bytes of "6E 01".
-func Hex(text string) []byte {
-	data, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
-	if err != nil {
-		panic(err)
-	}
-	return data
 }
 
 // Read fails the test unless s gives a reading.
