@@ -88,8 +88,7 @@ type gpioChip struct {
 
 // openChips returns the chips that it could open, and why it could not open another.
 func (h host) openChips() (chips []gpioChip, refusal error) {
-	paths, refusal := h.list("gpiochip*")
-	for _, path := range paths {
+	for _, path := range h.list("gpiochip*") {
 		var info unix.GPIOChipInfo
 		fd, err := openDevice(path)
 		if err == nil {

@@ -22,15 +22,7 @@ type host struct {
 func (host) Sys() fs.FS { return os.DirFS("/sys") }
 
 func (h host) SerialPorts() ([]string, error) {
-	ports, err := h.list("ttyACM*")
-	if err != nil {
-		return nil, err
-	}
-	more, err := h.list("ttyUSB*")
-	if err != nil {
-		return nil, err
-	}
-	ports = append(ports, more...)
+	ports := append(h.list("ttyACM*"), h.list("ttyUSB*")...)
 	for i, port := range ports {
 		ports[i] = h.StablePath(port)
 	}
@@ -43,8 +35,7 @@ func (h host) StablePath(path string) string {
 	if err != nil {
 		return path
 	}
-	links, _ := h.list("serial/by-id/*") // with no links, path is the best name there is
-	for _, link := range links {
+	for _, link := range h.list("serial/by-id/*") {
 		if linked, err := filepath.EvalSymlinks(link); err == nil && linked == target {
 			return link
 		}
@@ -52,8 +43,9 @@ func (h host) StablePath(path string) string {
 	return path
 }
 
-func (h host) list(pattern string) ([]string, error) {
-	return filepath.Glob(filepath.Join(h.dev, pattern))
+func (h host) list(pattern string) []string {
+	paths, _ := filepath.Glob(filepath.Join(h.dev, pattern)) // only a malformed pattern fails
+	return paths
 }
 
 // remedies is the advice for one kind of device.

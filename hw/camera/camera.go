@@ -8,12 +8,6 @@ import (
 	"image"
 )
 
-// The limits of a picture's size, in pixels.
-const (
-	MinSide = 64
-	MaxSide = 4096
-)
-
 // Camera is anything that takes pictures. Calls of Capture never overlap.
 type Camera interface {
 	// Capture returns a picture that was taken after the call began. After an

@@ -24,7 +24,7 @@ const (
 
 var (
 	usualPiSize = image.Pt(1024, 768)
-	sensorName  = regexp.MustCompile(`(imx|ov)\d{3,5}\w*`)
+	sensorName  = regexp.MustCompile(`(imx|ov)\d\d\d\w*`)
 )
 
 // pi is a camera on a Raspberry Pi's ribbon connector, which only libcamera can drive.

@@ -9,16 +9,18 @@ import (
 	"strings"
 )
 
-// MaxCameras is the most cameras that a list may name.
-const MaxCameras = 8
+const (
+	// Mock is the source of a camera in the mock world.
+	Mock = "mock"
+	// Wrist is a name that marks a camera as being on the wrist.
+	Wrist = "wrist"
 
-// Mock is the source of a camera in the mock world.
-const Mock = "mock"
+	rpicam = "rpicam"
 
-// Wrist is a name that marks a camera as being on the wrist.
-const Wrist = "wrist"
-
-const rpicam = "rpicam"
+	maxCameras       = 8
+	maxNameBytes     = 32
+	minSide, maxSide = 64, 4096
+)
 
 // Spec is one camera of a list.
 type Spec struct {
@@ -32,20 +34,21 @@ type Spec struct {
 }
 
 var (
-	namePattern = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
+	namePattern = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 	// The paths that udev makes may hold any of = @ + and : themselves.
-	specPattern = regexp.MustCompile(`^(?:([^=/]*)=)?(/.+?|mock|rpicam(?::\d)?)(?:@(\d{1,5})x(\d{1,5}))?(\+wrist)?$`)
+	specPattern = regexp.MustCompile(`^(?:([^=/]*)=)?(/.+?|mock|rpicam(?::\d)?)(?:@(\d+)x(\d+))?(\+wrist)?$`)
 )
 
-// CheckName says why a camera cannot have a name, or returns nil.
+// CheckName refuses a name other than a small letter followed by up to 31 small
+// letters, digits, _ or -.
 func CheckName(name string) error {
-	if !namePattern.MatchString(name) {
+	if len(name) > maxNameBytes || !namePattern.MatchString(name) {
 		return fmt.Errorf("the camera name %.40q must be a small letter followed by up to 31 small letters, digits, _ or -", name)
 	}
 	return nil
 }
 
-// Parse reads a list of cameras, separated by commas. Each is
+// Parse reads a list of up to 8 cameras, separated by commas. Each is
 // [NAME=]SOURCE[@WIDTHxHEIGHT][+wrist], as in "top=/dev/video0@1280x720,hand=rpicam+wrist".
 // The default name is "main", or "wrist" for a camera on the wrist.
 func Parse(list string) (specs []Spec, err error) {
@@ -53,8 +56,8 @@ func Parse(list string) (specs []Spec, err error) {
 		if entry = strings.TrimSpace(entry); entry == "" {
 			continue
 		}
-		if len(specs) == MaxCameras {
-			return nil, fmt.Errorf("there are more than %d cameras, which is the limit", MaxCameras)
+		if len(specs) == maxCameras {
+			return nil, fmt.Errorf("there are more than %d cameras, which is the limit", maxCameras)
 		}
 		spec, err := parse(entry)
 		if err != nil {
@@ -81,7 +84,7 @@ func parse(entry string) (Spec, error) {
 	spec := Spec{Name: cmp.Or(parts[1], strings.TrimPrefix(parts[5], "+"), "main"), Source: parts[2]}
 	spec.Wrist = parts[5] != "" || spec.Name == Wrist
 	if parts[3] != "" {
-		spec.Size.X, _ = strconv.Atoi(parts[3]) // the pattern let only digits through
+		spec.Size.X, _ = strconv.Atoi(parts[3]) // too many digits give the greatest int
 		spec.Size.Y, _ = strconv.Atoi(parts[4])
 		if err := CheckSize(spec.Size); err != nil {
 			return Spec{}, err
@@ -90,10 +93,10 @@ func parse(entry string) (Spec, error) {
 	return spec, CheckName(spec.Name)
 }
 
-// CheckSize says why a picture cannot have a size, or returns nil.
+// CheckSize refuses a picture with a side outside 64 to 4096 pixels.
 func CheckSize(size image.Point) error {
-	if min(size.X, size.Y) < MinSide || max(size.X, size.Y) > MaxSide {
-		return fmt.Errorf("a picture of %dx%d is outside the limits of %d to %d pixels a side", size.X, size.Y, MinSide, MaxSide)
+	if min(size.X, size.Y) < minSide || max(size.X, size.Y) > maxSide {
+		return fmt.Errorf("a picture of %dx%d is outside the limits of %d to %d pixels a side", size.X, size.Y, minSide, maxSide)
 	}
 	return nil
 }

@@ -20,12 +20,14 @@ func TestParse(t *testing.T) {
 		}
 	}
 	for list, want := range map[string]string{
-		"0":                           "is not a camera",
-		"rpicam:x":                    "is not a camera",
-		"Top=/dev/video0":             "small letter",
-		"/dev/video0@9000x10":         "outside the limits",
-		"/dev/video0,/dev/video2":     "two cameras are named main",
-		"a=/dev/video0,b=/dev/video0": "name each camera once",
+		"0":                               "is not a camera",
+		"rpicam:x":                        "is not a camera",
+		"Top=/dev/video0":                 "small letter",
+		"/dev/video0@9000x10":             "outside the limits",
+		"/dev/video0@128000x720":          "outside the limits",
+		strings.Repeat("a", 33) + "=mock": "up to 31",
+		"/dev/video0,/dev/video2":         "two cameras are named main",
+		"a=/dev/video0,b=/dev/video0":     "name each camera once",
 		"a=mock,b=mock,c=mock,d=mock,e=mock,f=mock,g=mock,h=mock,i=mock": "limit",
 	} {
 		if _, err := Parse(list); err == nil || !strings.Contains(err.Error(), want) {
@@ -40,7 +42,7 @@ func FuzzParse(f *testing.F) {
 		specs, _ := Parse(list)
 		for _, spec := range specs {
 			// The name becomes part of a file's.
-			if spec.Name == "" || strings.ContainsAny(spec.Name, "/.\n") || spec.Source == "" || spec.Size.X > MaxSide {
+			if spec.Name == "" || strings.ContainsAny(spec.Name, "/.\n") || spec.Source == "" || spec.Size.X > maxSide {
 				t.Errorf("%q gave %+v", list, spec)
 			}
 		}

@@ -31,10 +31,7 @@ const (
 	closedMM = 3.0
 )
 
-// Jaws is a gripper on one servo. With feedback it closes until contact and then
-// squeezes with a bounded torque. Without, it closes only a little past the width
-// that it is given, so that it never stalls at full force.
-type Jaws struct {
+type jaws struct {
 	bank     servo.Bank
 	index    int
 	gaps     Gaps
@@ -63,15 +60,20 @@ const (
 	easing
 )
 
-// NewJaws returns the gripper on a bank's servo. The arm's Read polls the bank.
-func NewJaws(bank servo.Bank, index int, gaps Gaps) *Jaws {
+// NewJaws returns the gripper on a bank's servo. It does not poll the bank: the
+// arm's Read does.
+//
+// With feedback it closes until contact and then squeezes with a bounded torque.
+// Without, it closes only a little past the width that it is given, so that it
+// never stalls at full force.
+func NewJaws(bank servo.Bank, index int, gaps Gaps) Gripper {
 	traits := bank.Traits()
-	return &Jaws{bank: bank, index: index, gaps: gaps, feedback: traits.Feedback, period: traits.Period}
+	return &jaws{bank: bank, index: index, gaps: gaps, feedback: traits.Feedback, period: traits.Period}
 }
 
-// Read implements [Gripper]. The state comes from the servo, so that it is right
-// after a restart, and changes at once when an object slips out.
-func (j *Jaws) Read() (Status, error) {
+// Read takes the state from the servo, so that it is right after
+// a restart, and changes at once when an object slips out.
+func (j *jaws) Read() (Status, error) {
 	s := j.bank.State(j.index)
 	if j.still = min(stillTime, j.still+j.period); !j.seen {
 		j.seen, j.rested, j.still = !s.Stale, s.Position, stillTime
@@ -105,11 +107,9 @@ func (j *Jaws) Read() (Status, error) {
 	return status, nil
 }
 
-// Begin implements [Gripper].
-func (j *Jaws) Begin(r Request) { j.request, j.phase = r, starting }
+func (j *jaws) Begin(r Request) { j.request, j.phase = r, starting }
 
-// Step implements [Gripper].
-func (j *Jaws) Step() (bool, error) {
+func (j *jaws) Step() (bool, error) {
 	if j.phase == starting {
 		return false, j.start()
 	}
@@ -143,7 +143,7 @@ func (j *Jaws) Step() (bool, error) {
 	return j.stopped(s)
 }
 
-func (j *Jaws) start() error {
+func (j *jaws) start() error {
 	s, r := j.bank.State(j.index), j.request
 	if err := j.bank.Engage(j.index, j.gaps.Angle(j.gaps.Widest())); err != nil {
 		return err
@@ -155,10 +155,7 @@ func (j *Jaws) start() error {
 			width = 0
 		}
 	}
-	j.target = j.gaps.Angle(width)
-	if s.Min < s.Max {
-		j.target = max(s.Min, min(s.Max, j.target))
-	}
+	j.target = withinTravel(s, j.gaps.Angle(width))
 	if r.Close && s.Powered {
 		j.target = min(j.target, s.Goal) // A grab never loosens a grip.
 	}
@@ -168,10 +165,18 @@ func (j *Jaws) start() error {
 	return j.bank.Limit(j.index, 2*load)
 }
 
-func (j *Jaws) load() float64 { return leastLoad + (mostLoad-leastLoad)*j.request.Force }
+// withinTravel returns the nearest angle that the servo's calibration, if any, allows.
+func withinTravel(s servo.State, angle float64) float64 {
+	if s.Min < s.Max {
+		return max(s.Min, min(s.Max, angle))
+	}
+	return angle
+}
+
+func (j *jaws) load() float64 { return leastLoad + (mostLoad-leastLoad)*j.request.Force }
 
 // stopped decides what it means that the jaws have come to rest.
-func (j *Jaws) stopped(s servo.State) (done bool, err error) {
+func (j *jaws) stopped(s servo.State) (done bool, err error) {
 	short := math.Abs(s.Position - j.target)
 	switch {
 	case j.request.Close && short > heldOpen && j.gaps.Width(s.Position) >= closedMM:
@@ -180,10 +185,7 @@ func (j *Jaws) stopped(s servo.State) (done bool, err error) {
 			err = j.bank.Limit(j.index, s.Strength*j.load()/load)
 		}
 	case j.request.Close || short > shortOfOpen:
-		j.target = s.Position
-		if s.Min < s.Max {
-			j.target = max(s.Min, min(s.Max, j.target))
-		}
+		j.target = withinTravel(s, s.Position)
 	default:
 		return true, nil
 	}
@@ -191,8 +193,7 @@ func (j *Jaws) stopped(s servo.State) (done bool, err error) {
 	return false, err
 }
 
-// Weaken implements [Gripper].
-func (j *Jaws) Weaken(strength float64) error {
+func (j *jaws) Weaken(strength float64) error {
 	switch s := j.bank.State(j.index); {
 	case strength <= 0:
 		j.last = ""

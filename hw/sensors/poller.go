@@ -16,9 +16,8 @@ const (
 	DefaultInterval = 500 * time.Millisecond
 	// ReadLimit is how long a read may take before its sensor counts as hung.
 	ReadLimit = 2 * time.Second
-	// MaxValues is the most that one sensor may give.
-	MaxValues = 64
 
+	maxValues   = 64
 	minInterval = 10 * time.Millisecond
 	// A read that is stuck in the kernel cannot be ended, and must not hold up an exit.
 	exitGrace = 200 * time.Millisecond
@@ -158,8 +157,8 @@ func (s *slot) read(ctx context.Context) (values Values, warnings []string, err 
 
 // check refuses what would break, or swamp, the status that the values go into.
 func check(values Values) error {
-	if len(values) == 0 || len(values) > MaxValues {
-		return fmt.Errorf("the sensor gave %d values; it must give 1 to %d", len(values), MaxValues)
+	if len(values) == 0 || len(values) > maxValues {
+		return fmt.Errorf("the sensor gave %d values; it must give 1 to %d", len(values), maxValues)
 	}
 	for name, v := range values {
 		if math.IsNaN(v.Value) || math.IsInf(v.Value, 0) {

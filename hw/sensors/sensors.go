@@ -32,7 +32,8 @@ type Func func(ctx context.Context) (Values, error)
 // Read calls f.
 func (f Func) Read(ctx context.Context) (Values, error) { return f(ctx) }
 
-// Values is one measurement, by the name of each quantity.
+// Values is one measurement, by the name of each quantity. A [Poller] takes 1 to 64
+// finite values, and reports anything else as an error.
 type Values map[string]Value
 
 // Value is a number with its unit.

@@ -158,14 +158,9 @@ func TestDetect(t *testing.T) {
 		return nil
 	})
 	bus.Attach(0x20, expander)
-	bus.Attach(0x70, expander)
-	bus.Attach(0x40, chipFunc(func(w, r []byte) error {
-		pca9685 := []byte{0x11, 0x04, 0xE2, 0xE4, 0xE8, 0xE0}
-		if len(w) > 0 {
-			copy(r, pca9685[w[0]:])
-		}
-		return nil
-	}))
+	pwm := mock.NewWorld().AddPCA9685()
+	bus.Attach(0x40, pwm)
+	bus.Attach(0x70, pwm.AllCall())
 	bus.Fail(0x50, board.ErrBusy)
 	if got, err := catalog.Detect(bus); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %+v, %v", got, err)

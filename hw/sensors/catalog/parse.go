@@ -20,9 +20,9 @@ import (
 
 // The limits of a list.
 const (
-	MaxSensors   = 64
-	MaxListBytes = 8192
-	MaxNameBytes = 32
+	maxSensors   = 64
+	maxListBytes = 8192
+	maxNameBytes = 32
 )
 
 // Spec is one sensor of a list.
@@ -36,10 +36,11 @@ type Spec struct {
 }
 
 // Parse reads a list of sensors, each as [name=]chip[@address][:option=value]...
-// The values of options, and clashes, are checked by [Open].
+// It takes up to 64 sensors and 8192 bytes. The values of options, and clashes, are
+// checked by [Open].
 func Parse(list string) ([]Spec, error) {
-	if len(list) > MaxListBytes {
-		return nil, fmt.Errorf("the list of sensors has %d bytes, and the limit is %d", len(list), MaxListBytes)
+	if len(list) > maxListBytes {
+		return nil, fmt.Errorf("the list of sensors has %d bytes, and the limit is %d", len(list), maxListBytes)
 	}
 	var specs []Spec
 	for entry := range strings.SplitSeq(list, ",") {
@@ -53,8 +54,8 @@ func Parse(list string) ([]Spec, error) {
 		if slices.ContainsFunc(specs, func(s Spec) bool { return s.Name == spec.Name }) {
 			return nil, fmt.Errorf("two sensors are named %s: give each its own name, as in left=%s", spec.Name, spec.Chip)
 		}
-		if specs = append(specs, spec); len(specs) > MaxSensors {
-			return nil, fmt.Errorf("the list has more than %d sensors", MaxSensors)
+		if specs = append(specs, spec); len(specs) > maxSensors {
+			return nil, fmt.Errorf("the list has more than %d sensors", maxSensors)
 		}
 	}
 	return specs, nil
@@ -74,8 +75,8 @@ func parseSpec(entry string) (Spec, error) {
 	if !named {
 		name = c.name
 	}
-	if name == "" || len(name) > MaxNameBytes || strings.ContainsFunc(name, notInName) {
-		return Spec{}, fmt.Errorf("a name is 1 to %d letters, digits, _ and -", MaxNameBytes)
+	if name == "" || len(name) > maxNameBytes || strings.ContainsFunc(name, notInName) {
+		return Spec{}, fmt.Errorf("a name is 1 to %d letters, digits, _ and -", maxNameBytes)
 	}
 	spec := Spec{Name: name, Chip: c.name, Addr: c.first}
 	if addressed {

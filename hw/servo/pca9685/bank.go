@@ -55,7 +55,7 @@ var errNotPolled = errors.New("the PCA9685 is not connected")
 // New returns a bank, without touching the chip: the first Poll finds it.
 func New(config Config) *Bank {
 	config.Address = cmp.Or(config.Address, DefaultAddress)
-	config.OscillatorHz = cmp.Or(config.OscillatorHz, DefaultOscillatorHz)
+	config.OscillatorHz = cmp.Or(config.OscillatorHz, defaultOscillatorHz)
 	b := &Bank{
 		config: config, chip: chip{bus: config.Bus, address: config.Address},
 		lo: channels, fault: errNotPolled, engaged: make([]bool, len(config.Servos)),

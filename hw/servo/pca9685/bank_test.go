@@ -299,22 +299,18 @@ func TestBadConfigs(t *testing.T) {
 	}
 }
 
-// powerMonitor answers as an INA219 does after a reset.
-type powerMonitor struct{}
-
-func (powerMonitor) Tx(w, r []byte) error {
-	if clear(r); w[0] == 0 {
-		copy(r, []byte{0x39, 0x9F})
-	}
-	return nil
-}
-
-func TestProbe(t *testing.T) {
+func TestAWrongAddressIsToldFromAWrongChip(t *testing.T) {
 	run(t, six, func(r *rig) {
-		r.bus.Attach(0x41, powerMonitor{})
-		r.Must(pca9685.Probe(r.bus, 0x40))
-		r.WantError(pca9685.Probe(r.bus, 0x41), pca9685.ErrOtherChip, "INA219")
-		r.WantError(pca9685.Probe(r.bus, 0x42), pca9685.ErrAbsent, "0x42")
+		monitor := mock.NewINA219()
+		r.bus.Attach(0x41, monitor)
+		engageAt := func(address uint16) error {
+			r.config.Address = address
+			r.restart()
+			return r.Engage(0, 0)
+		}
+		r.WantError(engageAt(0x41), pca9685.ErrOtherChip, "INA219")
+		r.WantError(engageAt(0x42), pca9685.ErrAbsent, "0x42")
+		r.Near("the writes to the other chip", float64(monitor.Writes()), 0, 0)
 		r.wantWrites()
 	})
 }

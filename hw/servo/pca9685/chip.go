@@ -35,6 +35,18 @@ const (
 	tries          = 3
 )
 
+// The causes that a [Bank]'s errors wrap.
+var (
+	// ErrAbsent means that nothing acknowledges the chip's address.
+	ErrAbsent = errors.New("does not answer")
+	// ErrOtherChip means that something else does.
+	ErrOtherChip = errors.New("is not a PCA9685")
+	// ErrReset means that the chip lost power, so the servos' positions are unknown.
+	ErrReset = errors.New("was reset")
+	// ErrMismatch means that its registers or its OE pin changed, with the same result.
+	ErrMismatch = errors.New("no longer holds what was written")
+)
+
 // channel is one output's registers.
 type channel struct{ on, off uint16 }
 
@@ -150,17 +162,6 @@ func (c *chip) coldStart(prescale byte) error {
 	time.Sleep(wakeTime)
 	return nil
 }
-
-// The causes that errors wrap.
-var (
-	ErrAbsent    = errors.New("does not answer")
-	ErrOtherChip = errors.New("is not a PCA9685")
-	ErrReset     = errors.New("was reset")
-	ErrMismatch  = errors.New("no longer holds what was written")
-)
-
-// Probe checks, only by reading, that a PCA9685 answers at an address.
-func Probe(bus i2c.Bus, address uint16) error { return (&chip{bus: bus, address: address}).identify() }
 
 // identify goes by the reset values of the spare addresses, which hardly anyone
 // changes, since the chip has no id register.

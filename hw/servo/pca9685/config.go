@@ -15,8 +15,8 @@ import (
 const (
 	// DefaultAddress is that of a board with no address jumper closed.
 	DefaultAddress = 0x40
-	// DefaultOscillatorHz is only typical: boards are as much as 11% off.
-	DefaultOscillatorHz = 25e6
+	// This is only typical: boards are as much as 11% off.
+	defaultOscillatorHz = 25e6
 )
 
 // The bounds of every pulse that is sent or adopted.
@@ -29,7 +29,7 @@ const (
 type Config struct {
 	Bus          i2c.Bus
 	Address      uint16  // 0 for [DefaultAddress]
-	OscillatorHz float64 // 20e6 to 30e6, or 0 for [DefaultOscillatorHz]
+	OscillatorHz float64 // 20e6 to 30e6, or 0 for the typical 25e6
 	// Enable opens the line that is wired to OE, and is nil if none is.
 	Enable func() (board.Output, error)
 	Servos []Servo
