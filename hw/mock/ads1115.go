@@ -1,6 +1,9 @@
 package mock
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // ADS1115 is a four-input converter, with 1.65 V on each input at first.
 //
@@ -44,7 +47,7 @@ func (c *ADS1115) Tx(w, r []byte) error {
 	data := c.selectLocked(&c.pointer, w)
 	c.pointer &= 3
 	if len(data) >= 2 && c.pointer != 0 {
-		word := uint16(data[0])<<8 | uint16(data[1])
+		word := binary.BigEndian.Uint16(data)
 		c.registers[c.pointer] = word
 		if c.pointer == 1 {
 			c.registers[1] &= 0x7FFF

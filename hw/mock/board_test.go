@@ -29,7 +29,7 @@ func TestOutputOutlivesItsHandle(t *testing.T) {
 	out.Close()
 	wantBoardError(t, out.Set(gpio.Low), fs.ErrClosed)
 	out, _ = b.Output("17")
-	if level, err := out.Level(); level != gpio.High || err != nil || !b.Pin("17").IsOutput() || !slices.Equal(seen, []gpio.Level{gpio.High}) {
+	if level, err := out.Level(); level != gpio.High || err != nil || !b.Pin("17").output || !slices.Equal(seen, []gpio.Level{gpio.High}) {
 		t.Errorf("level %v, %v, after %v", level, err, seen)
 	}
 }

@@ -41,7 +41,7 @@ func WristView() View {
 	return View{From: [3]float64{0, 60, -70}, At: [3]float64{0, 0, 40}, Up: [3]float64{0, 1, 0}, OnTool: true, Size: image.Pt(640, 480), Focal: 0.6}
 }
 
-// Camera is a pinhole camera in a mock robot's world.
+// Camera is a pinhole camera in a mock robot's world, as a [camera.Camera].
 type Camera struct {
 	robot     *Robot
 	view      View
@@ -84,13 +84,10 @@ func (c *Camera) Capture(context.Context) (camera.Picture, error) {
 		return camera.Picture{}, errors.New("the mock camera is not plugged in; once it is, try again")
 	}
 	// The control loop needs the world too, so it is held only to be copied.
-	r, gap := c.robot, 0.0
+	r := c.robot
 	unlock := r.lock()
 	r.step()
-	pose, tool := r.pose, *r.tool()
-	if r.Jaw != nil {
-		gap = r.arm.Gripper.Gaps.Width(r.Jaw.angle)
-	}
+	pose, tool, gap := r.pose, *r.tool(), r.gap()
 	unlock()
 
 	var solids []solid

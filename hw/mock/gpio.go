@@ -110,13 +110,6 @@ func (p *Pin) Level() gpio.Level {
 	return p.levelLocked()
 }
 
-// IsOutput reports whether the board is driving the line.
-func (p *Pin) IsOutput() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output
-}
-
 // Watch has f called after each Set of the line, which wires it to other mock hardware.
 func (p *Pin) Watch(f func(gpio.Level)) {
 	p.mu.Lock()

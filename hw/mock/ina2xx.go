@@ -1,6 +1,9 @@
 package mock
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // INA2xx is an INA219 or INA226 power monitor. It starts on a 12 V supply that
 // gives 0.35 A through a 0.1 ohm shunt.
@@ -81,7 +84,7 @@ func (c *INA2xx) Tx(w, r []byte) error {
 	defer c.lock()()
 	c.convertLocked()
 	if data := c.selectLocked(&c.pointer, w); len(data) >= 2 {
-		c.writeLocked(uint16(data[0])<<8 | uint16(data[1]))
+		c.writeLocked(binary.BigEndian.Uint16(data))
 	}
 	if len(r) > 0 {
 		repeatWord(r, c.readLocked())

@@ -36,7 +36,7 @@ const (
 // Its angles are those of the joint that it turns.
 type Motor struct {
 	world *World
-	Mechanics
+	gears Mechanics
 
 	angle    float64
 	play     float64 // where the gears are within their backlash
@@ -66,13 +66,13 @@ func (m *Motor) coast() { m.strength = 0 }
 
 func (m *Motor) step(dt float64) {
 	before, falling := m.angle, true
-	push := (m.goal - m.angle) / m.Stiffness
+	push := (m.goal - m.angle) / m.gears.Stiffness
 	m.load = max(-m.strength, min(m.strength, push))
 	if spare := m.strength + friction - math.Abs(m.weight); m.strength == 0 || spare < 0 {
 		m.fall(dt, -spare)
 	} else {
 		m.seek(dt)
-		m.supported, falling = m.StaysPut, false
+		m.supported, falling = m.gears.StaysPut, false
 	}
 	m.angle = max(m.lo, m.low, m.objectAngle, min(m.hi, m.high, m.angle))
 	if m.velocity, m.fell = (m.angle-before)/dt, 0; falling {
@@ -82,16 +82,16 @@ func (m *Motor) step(dt float64) {
 }
 
 func (m *Motor) seek(dt float64) {
-	gap := m.goal + m.weight*m.Stiffness - m.angle
-	gap -= max(-m.DeadBand, min(m.DeadBand, gap))
-	top := m.Speed
+	gap := m.goal + m.weight*m.gears.Stiffness - m.angle
+	gap -= max(-m.gears.DeadBand, min(m.gears.DeadBand, gap))
+	top := m.gears.Speed
 	if m.speed > 0 {
 		top = min(top, m.speed)
 	}
-	turn := max(-top*dt, min(top*dt, gap*min(1, dt/m.Lag)))
+	turn := max(-top*dt, min(top*dt, gap*min(1, dt/m.gears.Lag)))
 	// Weight keeps the gears pressed to one side, so only a light joint has play.
 	if math.Abs(m.weight) < friction {
-		play := max(-m.Backlash/2, min(m.Backlash/2, m.play+turn))
+		play := max(-m.gears.Backlash/2, min(m.gears.Backlash/2, m.play+turn))
 		turn -= play - m.play
 		m.play = play
 	}
@@ -101,7 +101,7 @@ func (m *Motor) seek(dt float64) {
 // fall lets gravity, of which excess is not held, turn the joint.
 func (m *Motor) fall(dt, excess float64) {
 	if excess > 0 && !m.supported {
-		m.angle += math.Copysign(m.Speed*min(1, 2*excess)*dt, m.weight)
+		m.angle += math.Copysign(m.gears.Speed*min(1, 2*excess)*dt, m.weight)
 	}
 }
 

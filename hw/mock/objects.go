@@ -112,7 +112,7 @@ func (r *Robot) between(o *Object) (kinematics.Vec, bool) {
 	if hand.Kind == armfile.Switch {
 		return p, !o.Cup && math.Hypot(p.X, p.Y) < o.Width/2 && p.Z < o.Height/2+suctionReach && p.Z > 0
 	}
-	gap := hand.Gaps.Width(r.Jaw.angle)
+	gap := r.gap()
 	depth := max(o.Width, o.Height) / 2
 	return p, !o.Cup && math.Abs(p.X-hand.Centre(gap, 0).X) <= (gap-o.Width)/2+unfelt &&
 		math.Abs(p.Y) < (o.Width+fingerWidth)/2-unfelt && p.Z-depth < fingerTip-unfelt && p.Z > -fingerLength
@@ -129,7 +129,7 @@ func (r *Robot) grip() {
 		if r.Jaw == nil {
 			return r.sucking
 		}
-		return hand.Gaps.Width(r.Jaw.angle) <= o.Width+0.1 && r.Jaw.load < -friction/2
+		return r.gap() <= o.Width+0.1 && r.Jaw.load < -friction/2
 	}
 	if o := r.held; o != nil {
 		p := tool.Apply(r.inHand)
@@ -149,7 +149,7 @@ func (r *Robot) grip() {
 		}
 		if r.Jaw != nil {
 			// Closing jaws slide it along the table.
-			gap := hand.Gaps.Width(r.Jaw.angle)
+			gap := r.gap()
 			middle, play := hand.Centre(gap, 0).X, max(0, gap-o.Width)/2
 			push := max(middle-play, min(middle+play, p.X)) - p.X
 			if r.Jaw.velocity < 0 || squeezed(o) {
@@ -170,10 +170,6 @@ func (r *Robot) feel() {
 		return
 	}
 	r.felt = r.pose
-	gap := 0.0
-	if r.Jaw != nil {
-		gap = r.arm.Gripper.Gaps.Width(r.Jaw.angle)
-	}
 	var arm []motion.Box
 	for _, o := range r.objects {
 		if o.Held || o.Touched || o.centre().Dist(r.tool().P) > 200 || r.tool().P.Z > o.Z+o.Height/2+60 {
@@ -185,7 +181,7 @@ func (r *Robot) feel() {
 			}
 		}
 		if arm == nil {
-			if arm = slices.Concat(r.arm.Scene(r.arm.Model.Chain, gap, nil).Placed(r.pose)...); r.held != nil {
+			if arm = slices.Concat(r.arm.Scene(r.arm.Model.Chain, r.gap(), nil).Placed(r.pose)...); r.held != nil {
 				arm = append(arm, r.held.boxes()...)
 			}
 		}

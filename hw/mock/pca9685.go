@@ -1,6 +1,7 @@
 package mock
 
 import (
+	"slices"
 	"time"
 
 	"periph.io/x/conn/v3/gpio"
@@ -132,7 +133,7 @@ func (p *PCA9685) SetRegisters(first int, data ...byte) {
 // Registers returns count registers from first on, without using the bus.
 func (p *PCA9685) Registers(first, count int) []byte {
 	defer p.world.lock()()
-	return append([]byte(nil), p.regs[first:first+count]...)
+	return slices.Clone(p.regs[first : first+count])
 }
 
 // PulseUS returns the true length of a channel's pulses, or 0 if there are none.

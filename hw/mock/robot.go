@@ -2,6 +2,7 @@ package mock
 
 import (
 	"math"
+	"slices"
 
 	"github.com/robotnode/robotnode/hw/servo"
 	"github.com/robotnode/robotnode/internal/armfile"
@@ -25,6 +26,7 @@ const (
 // wired to it, in a world with gravity and objects on a table.
 type Robot struct {
 	*World
+	// Board is the computer, for the drivers to open.
 	Board *Board
 	// Joints has the motor of each driven joint, and Jaw that of the jaws, if any.
 	Joints []*Motor
@@ -92,15 +94,13 @@ func NewRobot(arm string, options RobotOptions) (*Robot, error) {
 		if file.Servos.Kind == armfile.PCA9685 {
 			r.Jaw.Turn(open)
 		}
-		motors = append(motors[:len(motors):len(motors)], r.Jaw)
+		motors = append(slices.Clip(motors), r.Jaw)
 	}
 	r.wire(motors, options)
-	length := 0.0
 	for i := len(chain.Links) - 1; i > chain.Joints[min(1, len(chain.Joints)-1)].Link; i-- {
-		length += chain.Links[i].Origin.P.Len()
 		r.torque += chain.Links[i].Origin.P.Len() * float64(len(chain.Links)-i)
 	}
-	r.torque = max(r.torque, length, 1)
+	r.torque = max(r.torque, 1)
 	r.pose[0], r.interact = math.NaN(), r.step
 	r.step()
 	return r, nil
@@ -165,6 +165,14 @@ func (r *Robot) SetWeight(share float64) {
 
 func (r *Robot) tool() *kinematics.Frame { return &r.frames[len(r.arm.Model.Chain.Links)-1] }
 
+// gap returns the distance between the jaws, or 0 if there are none.
+func (r *Robot) gap() float64 {
+	if r.Jaw == nil {
+		return 0
+	}
+	return r.arm.Gripper.Gaps.Width(r.Jaw.angle)
+}
+
 // Tool returns where the tool point truly is, in millimetres.
 func (r *Robot) Tool() (x, y, z float64) {
 	defer r.lock()()
@@ -173,7 +181,7 @@ func (r *Robot) Tool() (x, y, z float64) {
 	return p.X, p.Y, p.Z
 }
 
-// Angles returns each joint's true angle.
+// Angles returns each joint's true angle, in radians.
 func (r *Robot) Angles() []float64 {
 	defer r.lock()()
 	angles := make([]float64, len(r.Joints))

@@ -3,6 +3,7 @@ package mock
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -47,7 +48,7 @@ const (
 	stsTick = 2 * math.Pi / stsTurn
 )
 
-// The bits of an STS3215's status.
+// The bits of an STS3215's status, for [STS3215.SetAlarms].
 const (
 	ServoAlarmVoltage     = 0x01
 	ServoAlarmEncoder     = 0x02
@@ -357,7 +358,7 @@ func (s *STS3215) write(first int, data []byte) {
 func (s *STS3215) Registers(first, count int) []byte {
 	defer s.bus.lock()()
 	s.sense(time.Now())
-	return append([]byte(nil), s.regs[first:first+count]...)
+	return slices.Clone(s.regs[first : first+count])
 }
 
 // SetRegisters writes registers as another program would have, but to read-only

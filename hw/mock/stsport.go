@@ -76,10 +76,8 @@ func (p *servoPort) deliver(at time.Time, data []byte) {
 	for i > 0 && p.inbox[i-1].at.After(at) {
 		i--
 	}
-	p.inbox = append(p.inbox, arrival{})
-	copy(p.inbox[i+1:], p.inbox[i:])
-	a := &p.inbox[i]
-	a.at, a.start, a.end = at, 0, copy(a.data[:], data)
+	p.inbox = slices.Insert(p.inbox, i, arrival{at: at})
+	p.inbox[i].end = copy(p.inbox[i].data[:], data)
 }
 
 // Write returns at once, as a tty's does. The bytes' time delays the replies.

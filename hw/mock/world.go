@@ -3,6 +3,10 @@
 // GPIO pins, with the real chips' traps, and a world in which their motors move.
 // It shares no constants with the drivers.
 //
+// Start with [NewRobot], which wires up a whole arm from its arm file. To test one
+// driver, take a [Board] for its buses and pins, and put on it a sensor chip such as
+// [NewINA219], or a [ServoBus] or [PCA9685] from a [World] of motors.
+//
 // Nothing here runs by itself. The world catches up with the clock whenever it is
 // looked at, so it works as well on the fake time of testing/synctest.
 package mock
@@ -42,7 +46,7 @@ func NewWorld() *World {
 func (w *World) AddMotor(mechanics Mechanics, angle, lo, hi float64) *Motor {
 	defer w.lock()()
 	m := &Motor{
-		world: w, Mechanics: mechanics, angle: angle, supported: true, tempC: roomTempC,
+		world: w, gears: mechanics, angle: angle, supported: true, tempC: roomTempC,
 		lo: lo, hi: hi, low: math.Inf(-1), high: math.Inf(1), objectAngle: math.Inf(-1),
 	}
 	w.motors = append(w.motors, m)
