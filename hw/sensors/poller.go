@@ -41,7 +41,8 @@ type slot struct {
 	interval time.Duration
 
 	mu       sync.Mutex
-	began    time.Time // of the read that gave values or err; at first, of polling
+	began    time.Time     // of the read that gave values or err; at first, of polling
+	took     time.Duration // by that read
 	values   Values
 	err      error
 	warnings []string
@@ -109,10 +110,12 @@ func (s *slot) reading(now time.Time) Reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	age := now.Sub(s.began)
+	// The next read begins after the interval, or else as soon as a slow one ends.
+	overdue := age > max(s.interval, min(s.took, ReadLimit))+ReadLimit
 	switch {
-	case age > s.interval+ReadLimit && s.err != nil:
+	case overdue && s.err != nil:
 		return Reading{Error: fmt.Sprintf("no reading for %v; before that: %v", age.Round(time.Second), s.err)}
-	case age > s.interval+ReadLimit:
+	case overdue:
 		return Reading{Error: fmt.Sprintf("no reading for %v: the sensor or its bus is hung", age.Round(time.Second))}
 	case s.err != nil:
 		return Reading{Error: s.err.Error()}
@@ -127,7 +130,7 @@ func (s *slot) run(ctx context.Context) {
 		began := time.Now()
 		values, warnings, err := s.read(ctx)
 		s.mu.Lock()
-		s.began, s.values, s.warnings, s.err = began, values, warnings, err
+		s.began, s.took, s.values, s.warnings, s.err = began, time.Since(began), values, warnings, err
 		s.mu.Unlock()
 		select {
 		case <-ticker.C:
@@ -147,6 +150,8 @@ func (s *slot) read(ctx context.Context) (values Values, warnings []string, err 
 	defer cancel()
 	if values, err = s.sensor.Read(ctx); err == nil {
 		err = check(values)
+	} else if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("a read took over %v, so the sensor or its bus is hung: %w", ReadLimit, err)
 	}
 	if warner, ok := s.sensor.(Warner); ok {
 		warnings = slices.Clone(warner.Warnings())

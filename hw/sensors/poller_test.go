@@ -125,3 +125,33 @@ func TestPaceAndWarnings(t *testing.T) {
 		}
 	})
 }
+
+func TestASlowSensorWithinTheLimitIsNeverHung(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := start(t, map[string]sensors.Sensor{"slow": sensors.Func(func(ctx context.Context) (sensors.Values, error) {
+			select {
+			case <-time.After(sensors.ReadLimit - 100*time.Millisecond):
+			case <-ctx.Done():
+			}
+			return volts(1), nil
+		})})
+		time.Sleep(sensors.ReadLimit)
+		for range 100 {
+			if got := after(100*time.Millisecond, p)["slow"]; got.Error != "" {
+				t.Fatal(got.Error)
+			}
+		}
+	})
+}
+
+func TestAReadThatGivesUpAtTheLimitIsHung(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := start(t, map[string]sensors.Sensor{"hung": sensors.Func(func(ctx context.Context) (sensors.Values, error) {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		})})
+		if got := after(3*time.Second, p)["hung"]; !strings.Contains(got.Error, "over 2s, so the sensor or its bus is hung") {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
