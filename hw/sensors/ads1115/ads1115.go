@@ -48,7 +48,7 @@ func New(dev i2c.Dev) *Dev { return &Dev{dev: dev, turn: make(chan struct{}, 1)}
 func (d *Dev) Input(channel string, rangeVolts float64) (sensors.Sensor, error) {
 	mux, gain := slices.Index(channels, channel), slices.Index(ranges, rangeVolts)
 	if mux < 0 {
-		return nil, fmt.Errorf("channel %q is not one of %s", channel, strings.Join(channels, ", "))
+		return nil, fmt.Errorf("channel %.40q is not one of %s", channel, strings.Join(channels, ", "))
 	}
 	if gain < 0 {
 		return nil, fmt.Errorf("range %g is not one of %g volts", rangeVolts, ranges)

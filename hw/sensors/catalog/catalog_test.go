@@ -76,8 +76,9 @@ var refusals = map[string]string{
 	"switch:pin=left":                   "not a pin",
 	"switch:pin=4:pull=none":            "is not up",
 	"hwmon":                             "needs a device",
-	numbered(65, "s%d=pi,"):             "more than 64",
-	strings.Repeat(" ", 9000):           "limit is 8192",
+	"ads1115:channel=" + strings.Repeat("9", 3000): "not one of 0-1,",
+	numbered(65, "s%d=pi,"):                        "more than 64",
+	strings.Repeat(" ", 9000):                      "limit is 8192",
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
