@@ -1,6 +1,8 @@
 package gripper
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"periph.io/x/conn/v3/gpio"
@@ -14,13 +16,15 @@ const (
 	reopenEvery = 500 * time.Millisecond
 )
 
+var errNotOpen = errors.New("the gripper's pin is not open")
+
 // Switch is an on/off gripper, such as a suction cup or a magnet.
 type Switch struct {
 	open func() (board.Output, error)
 	on   gpio.Level
 
 	pin      board.Output
-	fault    error
+	fault    error // why pin is nil
 	retryAt  time.Time
 	want     gpio.Level
 	switched time.Time
@@ -29,7 +33,7 @@ type Switch struct {
 // NewSwitch returns a gripper that holds while a line is at the level on. It opens
 // the line at the first Read, and again after a fault, and adopts its level.
 func NewSwitch(open func() (board.Output, error), on gpio.Level) *Switch {
-	return &Switch{open: open, on: on}
+	return &Switch{open: open, on: on, fault: errNotOpen}
 }
 
 // Read implements [Gripper].
@@ -60,8 +64,10 @@ func (s *Switch) Begin(r Request) {
 // Step implements [Gripper].
 func (s *Switch) Step() (bool, error) {
 	if s.switched.IsZero() {
+		if err := s.set(s.want); err != nil {
+			return false, err
+		}
 		s.switched = time.Now()
-		return false, s.set(s.want)
 	}
 	return time.Since(s.switched) >= switchDelay, nil
 }
@@ -84,7 +90,7 @@ func (s *Switch) set(level gpio.Level) error {
 // Close gives up the line, and leaves it at its level.
 func (s *Switch) Close() error {
 	pin := s.pin
-	if s.pin = nil; pin == nil {
+	if s.pin, s.fault = nil, cmp.Or(s.fault, errNotOpen); pin == nil {
 		return nil
 	}
 	return pin.Close()
