@@ -51,7 +51,9 @@ func (b *idealBank) Move(first int, goals []float64) error {
 }
 
 func (b *idealBank) Limit(i int, strength float64) error {
-	b.set(i, Strength, b.states[i].Goal, strength, strength)
+	if s := b.states[i]; s.Powered {
+		b.set(i, Strength, s.Goal, strength, strength)
+	}
 	return nil
 }
 
