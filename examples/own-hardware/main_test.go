@@ -128,9 +128,10 @@ func TestTheArmFileOnTheMock(t *testing.T) {
 		}
 		robot.Add(mock.Object{Name: "block", X: 180, Y: 60, Width: 25, Height: 25})
 		gateway, _ := start(t, daemon.Options{Mock: robot})
-		call[any](t, gateway, "robot.pick", `{"x":180,"y":60,"z":12}`)
-		if block := robot.Objects()[0]; !block.Held || block.Z < 50 {
-			t.Errorf("%+v", block)
+
+		_, err = gateway.Invoke(t.Context(), "robot.pick", `{"x":180,"y":60,"z":12}`)
+		if block := robot.Objects()[0]; err != nil || !block.Held || block.Z < 50 {
+			t.Errorf("%+v: %v", block, err)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package sensors_test
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"periph.io/x/conn/v3/analog"
 	"periph.io/x/conn/v3/physic"
@@ -46,4 +47,24 @@ func ExampleFromADC() {
 	// Output:
 	// map[voltage:{1.25 V}] <nil>
 	// map[raw:{256 counts}] <nil>
+}
+
+func ExamplePoller() {
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	thermometer, pin := hygrometer{}, tenBits{}
+
+	poller := sensors.NewPoller(map[string]sensors.Sensor{
+		"air": sensors.FromEnv(thermometer),
+		"pot": sensors.FromADC(pin),
+	})
+	go poller.Run(ctx)
+
+	var air sensors.Reading // until the first read ends, it has only an Error
+	for air.Values == nil {
+		time.Sleep(10 * time.Millisecond)
+		air = poller.Readings()["air"]
+	}
+	fmt.Println(air.Values["temperature"])
+	// Output: {21.5 °C}
 }
