@@ -2,12 +2,10 @@ package setup
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
-
 	"time"
 
 	"github.com/robotnode/robotnode/hw/servo/feetech"
@@ -35,7 +33,7 @@ func (f *flow) calibrate() error {
 	case f.Rig.Feetech != nil:
 		return f.calibrateBus()
 	case f.request.LeRobot != "":
-		return fmt.Errorf("LeRobot's files are for bus servos, and the %s has none", f.File.Name)
+		return f.noBusServos()
 	case f.Rig.PWM != nil:
 		return f.calibrateHobby()
 	}
@@ -116,3 +114,11 @@ func (f *flow) keepOrRedo(state, keep string) (redo bool, restore *backup, err e
 }
 
 var errUnfinished = errors.New("the calibration is unfinished, so the arm will not move; run `robotnode setup calibrate` to go on with it")
+
+// mayMove asks before a calibration moves the arm. A no is an error if it leaves c unfinished.
+func (f *flow) mayMove(question string, c rig.Calibration) (yes bool, err error) {
+	if yes, err = f.confirm(question, false); err == nil && !yes && c.Unfinished {
+		err = errUnfinished
+	}
+	return yes, err
+}

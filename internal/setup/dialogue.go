@@ -71,8 +71,7 @@ func (d *dialogue) enter(format string, args ...any) error {
 
 // confirm asks for yes or no, and gives no with any error.
 func (d *dialogue) confirm(question string, usual bool) (yes bool, err error) {
-	hint := map[bool]string{true: " [Y/n]", false: " [y/N]"}[usual]
-	err = d.ask(Screen{Prompt: question + hint}, func(answer string) error {
+	err = d.ask(Screen{Prompt: question + pick(usual, " [Y/n]", " [y/N]")}, func(answer string) error {
 		var known bool
 		if yes, known = map[string]bool{"": usual, "y": true, "yes": true, "n": false, "no": false}[strings.ToLower(answer)]; !known {
 			return errors.New("type y or n")
@@ -80,6 +79,15 @@ func (d *dialogue) confirm(question string, usual bool) (yes bool, err error) {
 		return nil
 	})
 	return yes && err == nil, err
+}
+
+// require asks for a yes, without which it returns the refusal.
+func (d *dialogue) require(question string, usual bool, refusal error) error {
+	yes, err := d.confirm(question, usual)
+	if err == nil && !yes {
+		return refusal
+	}
+	return err
 }
 
 // noUsual is for a choice that Enter alone must not make.
@@ -145,4 +153,11 @@ func (d *dialogue) watch(prompt string, sample func() (live string, err error)) 
 		case <-time.After(sampleEvery):
 		}
 	}
+}
+
+func pick(first bool, a, b string) string {
+	if first {
+		return a
+	}
+	return b
 }

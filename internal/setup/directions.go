@@ -59,12 +59,8 @@ func (f *flow) measure(bank *feetech.Bank) (q kinematics.Joints, err error) {
 // at the zero pose, which reads the same either way and has room all round.
 func (f *flow) checkDirections(c rig.Calibration) error {
 	f.say("Next, a check that no servo is mounted the other way round. You hold the arm in a pose, the\ntorque comes on to keep it there, and each joint in turn moves by %.0f degrees and back.", nudgeAngle/degree)
-	if yes, err := f.confirm("Let the joints move?", false); err != nil {
+	if yes, err := f.mayMove("Let the joints move?", c); !yes {
 		return err
-	} else if !yes && c.Unfinished {
-		return errUnfinished
-	} else if !yes {
-		return nil
 	}
 	if err := f.letGo(); err != nil {
 		return err

@@ -72,10 +72,7 @@ func (f *flow) calibrateHobby() error {
 		return f.store(restore.Calibration)
 	}
 	f.say("You move each servo in small steps until the arm matches a drawing, twice. A phone's\nspirit level or a sheet of paper folded corner to corner gives 45 degrees.\n" + jumpWarning)
-	if yes, err := f.confirm("Start the servos, one at a time?", false); !yes {
-		if err == nil && c.Unfinished {
-			err = errUnfinished
-		}
+	if yes, err := f.mayMove("Start the servos, one at a time?", c); !yes {
 		return err
 	}
 	return f.onPulses(f.File.Servos, c.HobbyServos(f.File), func(j jogger) (err error) {

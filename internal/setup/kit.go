@@ -179,10 +179,8 @@ func (f *flow) identifyChannels(k *kit) error {
 		return err
 	}
 	f.say("Each servo will twitch in turn, and you say which joint moved.\n" + jumpWarning)
-	if yes, err := f.confirm("Start the servos, one at a time?", false); err != nil {
+	if err := f.require("Start the servos, one at a time?", false, errors.New("a kit cannot be set up without moving it, so nothing was changed")); err != nil {
 		return err
-	} else if !yes {
-		return errors.New("a kit cannot be set up without moving it, so nothing was changed")
 	}
 	var servos []pca9685.Servo
 	for _, channel := range channels {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/robotnode/robotnode/hw/servo/feetech"
 	"github.com/robotnode/robotnode/internal/armfile"
+	"github.com/robotnode/robotnode/internal/rig"
 )
 
 // MaxLeRobotBytes is the largest calibration file that is read.
@@ -70,4 +71,77 @@ func formatLeRobot(wiring []armfile.Servo, ranges []feetech.Range) string {
 		entries = append(entries, fmt.Sprintf("    %s: %s", name, motor))
 	}
 	return "{\n" + strings.Join(entries, ",\n") + "\n}\n"
+}
+
+func (f *flow) importLeRobot(all []feetech.Facts) error {
+	ranges, err := parseLeRobot(f.request.LeRobot, f.File.Wiring)
+	if err != nil {
+		return fmt.Errorf("the LeRobot file %w; nothing was changed", err)
+	}
+	var differ []string
+	for i, facts := range all {
+		if facts.Range != ranges[i] {
+			differ = append(differ, f.File.Wiring[i].Name)
+		}
+	}
+	if differ == nil {
+		f.say("The file matches what the servos hold, so there is nothing to import.")
+		return nil
+	}
+	if calibrated(all) {
+		f.say("The file differs from the servos in %s.\nIt is out of date, or from another arm.", strings.Join(differ, ", "))
+	}
+	if err := f.require("Check the file against a pose, and store it in the servos if it fits?", !calibrated(all),
+		errors.New("the file was not imported, and nothing was changed")); err != nil {
+		return err
+	}
+	if err := f.letGo(); err != nil {
+		return err
+	}
+	f.showZeroPose()
+	if err := f.enter("Hold the arm in that pose."); err != nil {
+		return err
+	}
+	return f.onOwnBus(func(bus *feetech.Bus) error {
+		counts, err := f.encoders(bus)
+		if err != nil {
+			return err
+		}
+		if astray := f.astray(ranges, counts); astray != "" {
+			return fmt.Errorf("the file is from another arm, or from before this one was rebuilt: by it, %s; nothing was changed", astray)
+		}
+		return f.writeRanges(bus, all, ranges)
+	})
+}
+
+func (f *flow) export() error {
+	if f.Rig.Feetech == nil {
+		return f.noBusServos()
+	}
+	all, err := f.examine()
+	if err != nil {
+		return err
+	}
+	if !calibrated(all) {
+		return errors.New("the servos are not calibrated; run `robotnode setup` first")
+	}
+	c, err := rig.LoadCalibration(f.folder())
+	if err != nil {
+		return err
+	}
+	for _, s := range c.BusServos(f.File) {
+		if s.Reverse {
+			f.say("%s is mounted the other way round. LeRobot will not know, and will turn it backwards.", s.Name)
+		}
+	}
+	var ranges []feetech.Range
+	for _, facts := range all {
+		ranges = append(ranges, facts.Range)
+	}
+	f.result.LeRobot = formatLeRobot(f.File.Wiring, ranges)
+	return nil
+}
+
+func (f *flow) noBusServos() error {
+	return fmt.Errorf("LeRobot's files are for bus servos, and the %s has none", f.File.Name)
 }

@@ -81,18 +81,10 @@ func (f *flow) saveGateway(ask func(*config.SavedGateway) error) error {
 	return f.save(func(s *config.Saved) { s.Gateway = g })
 }
 
-// checkGateway says why a node could not use g. It connects to nothing.
+// checkGateway says why a node could not use g.
 func (f *flow) checkGateway(g config.SavedGateway) error {
-	saved, err := f.Config.LoadSaved()
-	if err != nil {
-		return err
-	}
-	saved.Gateway = g
-	settings, err := f.Config.With(saved)
-	if err != nil {
-		return err
-	}
-	return f.Check(settings)
+	_, _, err := f.try(func(s *config.Saved) { s.Gateway = g })
+	return err
 }
 
 func (f *flow) askSecret(name string, g *config.SavedGateway, secret *string) error {

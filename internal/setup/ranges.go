@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -25,8 +24,8 @@ func (f *flow) calibrateBus() error {
 	if err != nil {
 		return err
 	}
-	c, err := rig.LoadCalibration(f.folder())
-	if err != nil {
+	// A damaged file is better found before the sweep than after it.
+	if _, err := rig.LoadCalibration(f.folder()); err != nil {
 		return err
 	}
 	redo, restore := true, (*backup)(nil)
@@ -49,7 +48,8 @@ func (f *flow) calibrateBus() error {
 	if err != nil {
 		return err
 	}
-	if c, err = rig.LoadCalibration(f.folder()); err != nil || c.DirectionsChecked {
+	c, err := rig.LoadCalibration(f.folder())
+	if err != nil || c.DirectionsChecked {
 		return err
 	}
 	return f.checkDirections(c)
@@ -132,6 +132,12 @@ func (f *flow) sweepByHand(before []feetech.Facts) error {
 	if err := f.letGo(); err != nil {
 		return err
 	}
+	var names []string
+	for i, w := range f.File.Wiring {
+		if f.wanted(i) > 0 {
+			names = append(names, w.Name)
+		}
+	}
 	return f.onOwnBus(func(bus *feetech.Bus) error {
 		var sweeps []sweep
 		sample := func() (string, error) {
@@ -151,12 +157,6 @@ func (f *flow) sweepByHand(before []feetech.Facts) error {
 		for {
 			if _, err := sample(); err != nil {
 				return err
-			}
-			var names []string
-			for i, w := range f.File.Wiring {
-				if f.wanted(i) > 0 {
-					names = append(names, w.Name)
-				}
 			}
 			f.say("By hand, turn each of these gently to one end stop and then to the other:\n  %s", strings.Join(names, ", "))
 			if err := f.watch("Sweep them all.", sample); err != nil {
@@ -241,74 +241,4 @@ func (f *flow) astray(ranges []feetech.Range, counts []int) string {
 		}
 	}
 	return strings.Join(far, ", and ")
-}
-
-func rangesOf(all []feetech.Facts) (ranges []feetech.Range) {
-	for _, facts := range all {
-		ranges = append(ranges, facts.Range)
-	}
-	return ranges
-}
-
-func (f *flow) importLeRobot(all []feetech.Facts) error {
-	ranges, err := parseLeRobot(f.request.LeRobot, f.File.Wiring)
-	if err != nil {
-		return fmt.Errorf("the LeRobot file %w; nothing was changed", err)
-	}
-	var differ []string
-	for i, facts := range all {
-		if facts.Range != ranges[i] {
-			differ = append(differ, f.File.Wiring[i].Name)
-		}
-	}
-	if differ == nil {
-		f.say("The file matches what the servos hold, so there is nothing to import.")
-		return nil
-	}
-	if calibrated(all) {
-		f.say("The file differs from the servos in %s.\nIt is out of date, or from another arm.", strings.Join(differ, ", "))
-	}
-	if yes, err := f.confirm("Check the file against a pose, and store it in the servos if it fits?", !calibrated(all)); err != nil {
-		return err
-	} else if !yes {
-		return errors.New("the file was not imported, and nothing was changed")
-	}
-	if err := f.letGo(); err != nil {
-		return err
-	}
-	f.showZeroPose()
-	if err := f.enter("Hold the arm in that pose."); err != nil {
-		return err
-	}
-	return f.onOwnBus(func(bus *feetech.Bus) error {
-		counts, err := f.encoders(bus)
-		if err != nil {
-			return err
-		}
-		if astray := f.astray(ranges, counts); astray != "" {
-			return fmt.Errorf("the file is from another arm, or from before this one was rebuilt: by it, %s; nothing was changed", astray)
-		}
-		return f.writeRanges(bus, all, ranges)
-	})
-}
-
-func (f *flow) export() error {
-	if f.Rig.Feetech == nil {
-		return fmt.Errorf("LeRobot's files are for bus servos, and the %s has none", f.File.Name)
-	}
-	all, err := f.examine()
-	if err != nil {
-		return err
-	}
-	if !calibrated(all) {
-		return errors.New("the servos are not calibrated; run `robotnode setup` first")
-	}
-	c, err := rig.LoadCalibration(f.folder())
-	for _, s := range c.BusServos(f.File) {
-		if s.Reverse {
-			f.say("%s is mounted the other way round. LeRobot will not know, and will turn it backwards.", s.Name)
-		}
-	}
-	f.result.LeRobot = formatLeRobot(f.File.Wiring, rangesOf(all))
-	return err
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/robotnode/robotnode/hw/board"
 	"github.com/robotnode/robotnode/internal/armfile"
 	"github.com/robotnode/robotnode/internal/config"
-	"github.com/robotnode/robotnode/internal/motion"
 	"github.com/robotnode/robotnode/internal/rig"
 	"github.com/robotnode/robotnode/internal/robot"
 	"github.com/robotnode/robotnode/internal/store"
@@ -175,27 +174,35 @@ func (f *flow) handsOff() error {
 // next puts a step before those that are left.
 func (f *flow) next(name string) { f.result.Left = slices.Concat([]string{name}, f.result.Left) }
 
-// save changes the saved settings, unless the robot would then not start.
-func (f *flow) save(change func(*config.Saved)) error {
+// try returns the saved settings with a change, and why the robot would not start
+// with them. It connects to nothing.
+func (f *flow) try(change func(*config.Saved)) (saved config.Saved, changed bool, err error) {
 	before, err := f.Config.LoadSaved()
 	if err != nil {
-		return err
+		return saved, false, err
 	}
-	saved := before
+	saved = before
 	if change(&saved); saved == before {
-		return nil
+		return saved, false, nil
 	}
 	settings, err := f.Config.With(saved)
 	if err == nil {
 		err = f.Check(settings)
 	}
-	if err == nil {
-		err = store.Save(f.Config.SavedPath(), saved)
+	return saved, true, err
+}
+
+// save changes the saved settings, unless the robot would then not start.
+func (f *flow) save(change func(*config.Saved)) error {
+	saved, changed, err := f.try(change)
+	if err != nil || !changed {
+		return err
 	}
-	if err == nil {
-		f.resettled, f.result.Reloading = true, true
+	if err := store.Save(f.Config.SavedPath(), saved); err != nil {
+		return err
 	}
-	return err
+	f.resettled, f.result.Reloading = true, true
+	return nil
 }
 
 func (f *flow) saveHardware(change func(*config.SavedHardware)) error {
@@ -231,32 +238,4 @@ func (f *flow) pause(d time.Duration) error {
 	case <-time.After(d):
 	}
 	return f.ctx.Err()
-}
-
-// firstMove shows that all is well, by a move that is planned and checked as any is.
-func (f *flow) firstMove() error {
-	if fault := f.Robot.Status().Fault; fault != "" {
-		f.say("The arm cannot move yet: %s.", fault)
-		return nil
-	}
-	if c, err := rig.LoadCalibration(f.folder()); err != nil {
-		return err
-	} else if f.Rig.Feetech != nil && !f.mock() && !c.DirectionsChecked {
-		f.say("The arm will not be moved before its servos' directions are checked: run `robotnode setup calibrate`.")
-		return nil
-	}
-	const gently = 60 // mm/s
-	moves, then := []robot.Step{robot.Move{Pose: "ready", Speed: gently}}, "hold there"
-	if f.Robot.Feedback() {
-		moves, then = append(moves, robot.Park{}), "fold back to rest and let go"
-	}
-	f.say("The arm can now go slowly to its ready pose, and %s.\nClear the space round it. Ctrl-C stops it.", then)
-	if yes, err := f.confirm("Move it?", false); !yes {
-		return err
-	}
-	result, err := f.hold.Do(moves...)
-	if err == nil {
-		f.say("The tool went to %s.", motion.Point(result.Steps[0].Pose.Position))
-	}
-	return err
 }

@@ -85,8 +85,13 @@ func Attend(ctx context.Context, dial func() (*local.Client, error), request Req
 			_ = client.Close()
 			return result, err
 		}
-		<-client.Done()
-		_ = client.Close()
+		select {
+		case <-client.Done():
+		case <-ctx.Done():
+		}
+		if _ = client.Close(); ctx.Err() != nil {
+			return result, ctx.Err()
+		}
 		if request.Steps = result.Left; len(result.Left) > 0 {
 			continue
 		}
