@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/robotnode/robotnode/hw/gripper"
 	"github.com/robotnode/robotnode/hw/servo"
+	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/doctor"
 	"github.com/robotnode/robotnode/node"
 )
@@ -20,8 +22,8 @@ import (
 // Report is what `robotnode doctor` finds.
 type Report = doctor.Report
 
-// doctorCommands returns the call behind `robotnode doctor`. It reads only what the
-// control loop and the node have published.
+// doctorCommands returns the call behind `robotnode doctor`. Of the arm and the
+// link, it reads only what the control loop and the node have published.
 func (i *instance) doctorCommands() []node.Command {
 	return []node.Command{
 		node.Typed(node.Command{Name: doctor.Command, ReadOnly: true}, func(ctx context.Context, _ node.Call, _ struct{}) (Report, error) {
@@ -35,8 +37,18 @@ func (i *instance) doctorCommands() []node.Command {
 func (i *instance) subject(sample func() doctor.Sample, gateway func(context.Context) node.Status) doctor.Subject {
 	return doctor.Subject{
 		Config: i.config, File: i.file, Board: i.board, Rig: i.rig, Sensors: i.commands.Sensors,
-		Sample: sample, Calibration: i.warnings, Gateway: gateway,
+		Sample: sample, Calibration: i.warnings, Gateway: gateway, Snap: i.snap,
 	}
+}
+
+// snap goes by the command, which takes its turn at the camera and does not change
+// what any caller's pixels mean.
+func (i *instance) snap(ctx context.Context, camera string) error {
+	commands := i.commands.Local()
+	snap := commands[slices.IndexFunc(commands, func(c node.Command) bool { return c.Name == command.Snap })]
+	params, _ := json.Marshal(map[string]any{"deviceId": camera, "maxWidth": 64})
+	_, err := snap.Handler(ctx, node.Call{Command: command.Snap, Params: params})
+	return err
 }
 
 // published returns the control loop's latest reading.
@@ -101,6 +113,7 @@ func Examine(ctx context.Context, given Config, options Options) (report Report)
 		return report
 	}
 	defer i.rig.Close()
+	defer i.commands.Eyes.Close()
 
 	var polling sync.WaitGroup
 	defer polling.Wait()

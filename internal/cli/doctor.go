@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
-	"time"
 
 	"github.com/robotnode/robotnode/daemon"
 	"github.com/robotnode/robotnode/internal/config"
@@ -19,13 +18,11 @@ import (
 	"github.com/robotnode/robotnode/internal/local"
 )
 
-const doctorPatience = 10 * time.Second
-
 type doctorCmd struct{}
 
 func (doctorCmd) Run(a *app) error {
 	report := a.examine()
-	if err := a.ctx.Err(); err != nil {
+	if a.ctx.Err() != nil {
 		return errors.New("the checks were interrupted")
 	}
 	var err error
@@ -53,7 +50,7 @@ func (a *app) examine() doctor.Report {
 	client, err := a.folders.Find()
 	if err == nil {
 		defer client.Close()
-		ctx, cancel := context.WithTimeout(a.ctx, doctorPatience)
+		ctx, cancel := context.WithTimeout(a.ctx, doctor.Patience)
 		defer cancel()
 		var found doctor.Report
 		if err = client.Call(ctx, doctor.Command, nil, &found); err == nil {

@@ -28,6 +28,9 @@ import (
 // Command is the call on the local socket that gives a running daemon's [Report].
 const Command = "local.doctor"
 
+// Patience is how long to wait for a running daemon's report.
+const Patience = cameraPatience + 5*time.Second
+
 const (
 	// Long enough for a driver's second try at connecting, and to count lost packets.
 	watchFor    = 700 * time.Millisecond
@@ -52,6 +55,8 @@ type Subject struct {
 	Sample      func() Sample
 	Calibration func() []string
 	Gateway     func(context.Context) node.Status
+	// Snap takes a picture with the camera of that name, and throws it away.
+	Snap func(ctx context.Context, camera string) error
 }
 
 // Sample is the hardware at one moment.
@@ -74,7 +79,7 @@ type checkup struct {
 	lost uint64 // transfers, while it watched
 }
 
-// Check watches a robot for about a second, and reports on it.
+// Check watches a robot for about a second, tries its cameras, and reports on it.
 func Check(ctx context.Context, subject Subject) Report {
 	c := &checkup{Subject: subject}
 	c.watch(ctx)
@@ -84,6 +89,7 @@ func Check(ctx context.Context, subject Subject) Report {
 	c.i2cBuses()
 	c.servos()
 	c.sensors()
+	c.cameras(ctx)
 	c.stop()
 	c.gateway(c.Gateway(ctx))
 	return c.Report

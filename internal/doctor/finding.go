@@ -55,6 +55,7 @@ const (
 	Untrimmed    Cause = "untrimmed"
 
 	Sensor  Cause = "sensor"
+	Camera  Cause = "camera"
 	StopPin Cause = "stop_pin"
 	Latched Cause = "latched"
 
@@ -99,6 +100,7 @@ var remedies = map[Cause]string{
 	Untrimmed:    "Run `robotnode setup`, and go on to its end.",
 
 	Sensor:  "Check its wiring and its entry in ROBOT_SENSORS, as in docs/sensors.md. The arm works without it.",
+	Camera:  "Check its cable and its entry in ROBOT_CAMERA, as in docs/cameras.md. `ls /dev/v4l/by-id` lists USB cameras. The arm works without it.",
 	StopPin: "The button is normally closed, between the pin and 3.3 V. Release it, and check its wires and ROBOT_STOP_PIN.",
 	Latched: "Once the cause is gone, run `robotnode reset` with the robot running.",
 
