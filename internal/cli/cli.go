@@ -14,6 +14,7 @@ import (
 
 	"github.com/robotnode/robotnode/daemon"
 	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/robot"
 	"github.com/robotnode/robotnode/node"
 )
 
@@ -65,6 +66,8 @@ type app struct {
 type usageError struct{ error }
 
 func misused(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+const resetAdvice = "Once the cause is gone, clear it with `robotnode reset`."
 
 // errReported is a failure of which all has been said.
 var errReported = errors.New("failed")
@@ -139,8 +142,8 @@ func (a *app) fail(err error) int {
 		_ = a.printJSON(map[string]any{"success": false, "error": failure})
 	case coded:
 		fmt.Fprintf(a.stderr, "%s: %s\n", failure.Code, printable(failure.Message))
-		if failure.Code == "LATCHED" {
-			fmt.Fprintln(a.stderr, "Once the cause is gone, clear it with `robotnode reset`.")
+		if failure.Code == string(robot.Latched) {
+			fmt.Fprintln(a.stderr, resetAdvice)
 		}
 	default:
 		fmt.Fprintln(a.stderr, "robotnode:", printable(failure.Message))

@@ -1,18 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/term"
 
 	"github.com/robotnode/robotnode/daemon"
 	"github.com/robotnode/robotnode/internal/config"
@@ -31,20 +26,21 @@ func (c setupCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	t := newSetupTerminal(a)
+	t := newTerminal(a)
 	request.Scripted = t.keyboard == nil
-	dial, parting := local.Find, ""
-	if client, err := dial(); err == nil {
+	dial, parting := a.folders.Find, ""
+	switch client, err := dial(); {
+	case err == nil:
 		_ = client.Close()
-	} else if !errors.Is(err, local.ErrNotRunning) {
+	case !errors.Is(err, local.ErrNotRunning):
 		return err
-	} else {
+	default:
 		settings, err := daemon.ConfigFromEnv()
 		if err != nil {
 			return err
 		}
 		var stop func()
-		dial, stop = runForSetup(a.ctx, settings)
+		dial, stop = a.runForSetup(settings)
 		defer stop()
 		parting = " Start the robot with `robotnode run`."
 		if strings.EqualFold(settings.Hardware, config.Real) {
@@ -80,21 +76,14 @@ func (c setupCmd) request() (request setup.Request, err error) {
 			request.Steps = slices.Concat([]string{setup.Calibrate}, c.Steps)
 		}
 		// The file is read here, since the service cannot see the user's folders.
-		file, err := os.Open(c.Import)
-		if err != nil {
-			return request, err
-		}
-		defer file.Close()
-		text, err := io.ReadAll(io.LimitReader(file, setup.MaxLeRobotBytes+1))
-		if request.LeRobot = string(text); err == nil && len(text) == 0 {
+		if request.LeRobot, err = readFile(c.Import, setup.MaxLeRobotBytes); err == nil && request.LeRobot == "" {
 			err = fmt.Errorf("%s is empty", c.Import)
 		}
-		return request, err
 	}
-	return request, nil
+	return request, err
 }
 
-func (c setupCmd) export(t *setupTerminal, text string) error {
+func (c setupCmd) export(t *terminal, text string) error {
 	file, err := os.OpenFile(c.Export, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("%s is there already, and may be the only copy of a calibration: move it away first", c.Export)
@@ -109,8 +98,8 @@ func (c setupCmd) export(t *setupTerminal, text string) error {
 }
 
 // runForSetup runs a robot in this process until stop, which waits for it to end.
-func runForSetup(ctx context.Context, settings daemon.Config) (dial func() (*local.Client, error), stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+func (a *app) runForSetup(settings daemon.Config) (dial func() (*local.Client, error), stop func()) {
+	ctx, cancel := context.WithCancel(a.ctx)
 	ended := make(chan struct{})
 	var failure error
 	go func() {
@@ -122,110 +111,8 @@ func runForSetup(ctx context.Context, settings daemon.Config) (dial func() (*loc
 		case <-ended:
 			return nil, errors.Join(failure, ctx.Err())
 		default:
-			return local.Find()
+			return a.folders.Find()
 		}
 	}
 	return dial, func() { cancel(); <-ended }
-}
-
-// setupTerminal shows the dialogue, and reads its answers a line at a time.
-type setupTerminal struct {
-	*app
-	keyboard *os.File // nil when the answers are piped in
-	redraws  bool     // the output is a terminal
-	lines    *bufio.Scanner
-
-	mu     sync.Mutex
-	prompt string // the one that awaits its answer
-	live   int    // how many lines above it are redrawn
-}
-
-func asTerminal(stream any) *os.File {
-	if file, ok := stream.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return file
-	}
-	return nil
-}
-
-func newSetupTerminal(a *app) *setupTerminal {
-	t := &setupTerminal{app: a, keyboard: asTerminal(a.stdin), redraws: asTerminal(a.stdout) != nil, lines: bufio.NewScanner(a.stdin)}
-	t.lines.Buffer(nil, setup.MaxAnswerBytes)
-	return t
-}
-
-func (t *setupTerminal) Show(s setup.Screen) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch {
-	case t.json:
-		_ = t.printJSON(s)
-	case s.Prompt != "":
-		t.prompt, t.live = printable(s.Prompt)+" ", 0
-		fmt.Fprint(t.stdout, t.prompt)
-	case s.Text != "":
-		fmt.Fprintln(t.stdout, printable(s.Text))
-	case s.Live != "" && t.redraws && t.prompt != "":
-		fmt.Fprintf(t.stdout, "\r%s\x1b[J%s\n%s", strings.Repeat("\x1b[A", t.live), printable(s.Live), t.prompt)
-		t.live = strings.Count(s.Live, "\n") + 1
-	}
-}
-
-func (t *setupTerminal) Ask(ctx context.Context, question setup.Screen) (string, error) {
-	read, echoed := t.readLine, t.keyboard != nil
-	if question.Secret && t.keyboard != nil {
-		// Echo goes off before the prompt shows, and comes back however this ends.
-		before, err := term.MakeRaw(int(t.keyboard.Fd()))
-		if err != nil {
-			return "", err
-		}
-		hidden := term.NewTerminal(struct {
-			io.Reader
-			io.Writer
-		}{t.keyboard, io.Discard}, "")
-		read, echoed = func() (string, error) { return hidden.ReadPassword("") }, false
-		defer func() { _ = term.Restore(int(t.keyboard.Fd()), before) }()
-	}
-	if t.keyboard != nil {
-		// A stray Enter must not answer a warning that has not been seen.
-		discardTyped(int(t.keyboard.Fd()))
-	}
-	t.Show(question)
-	type typed struct {
-		line string
-		err  error
-	}
-	answer := make(chan typed, 1)
-	go func() {
-		line, err := read()
-		answer <- typed{line, err}
-	}()
-	var got typed
-	select {
-	case got = <-answer:
-	case <-ctx.Done():
-		got.err = ctx.Err()
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch t.prompt = ""; {
-	case t.json:
-	case t.redraws && t.keyboard != nil && !echoed:
-		fmt.Fprint(t.stdout, "\r\n")
-	case !echoed || got.err != nil:
-		fmt.Fprintln(t.stdout)
-	case t.live > 0:
-		// The live lines give way to their last state, which comes as text.
-		fmt.Fprintf(t.stdout, "%s\x1b[J", strings.Repeat("\x1b[A", t.live+1))
-	}
-	return got.line, got.err
-}
-
-func (t *setupTerminal) readLine() (string, error) {
-	switch {
-	case t.lines.Scan():
-		return t.lines.Text(), nil
-	case t.lines.Err() != nil:
-		return "", fmt.Errorf("a line of up to %d bytes could not be read: %w", setup.MaxAnswerBytes, t.lines.Err())
-	}
-	return "", errors.New("the input has ended")
 }

@@ -6,16 +6,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/doctor"
+	"github.com/robotnode/robotnode/internal/robot"
 )
 
 const watchEvery = 250 * time.Millisecond
@@ -32,7 +30,9 @@ func (c statusCmd) Run(a *app) error {
 	defer client.Close()
 	for {
 		var reply json.RawMessage
-		if err := client.Call(a.ctx, command.Status, nil, &reply); err != nil {
+		if err := client.Call(a.ctx, command.Status, nil, &reply); c.Watch && a.ctx.Err() != nil {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		if err := c.show(a, reply); err != nil || !c.Watch {
@@ -55,7 +55,7 @@ func (c statusCmd) show(a *app, reply json.RawMessage) error {
 		return err
 	}
 	var page bytes.Buffer
-	if file, ok := a.stdout.(*os.File); ok && c.Watch && term.IsTerminal(int(file.Fd())) {
+	if c.Watch && asTerminal(a.stdout) != nil {
 		page.WriteString("\x1b[H\x1b[2J")
 	}
 	writeStatus(&page, &status)
@@ -109,7 +109,7 @@ func writeStatus(w io.Writer, s *command.StatusReply) {
 	if s.Fault != nil {
 		row("fault", "%s", *s.Fault)
 	}
-	if s.Arm.State == "latched" {
-		row("", "Once the cause is gone, clear it with `robotnode reset`.")
+	if s.Arm.State == robot.StateLatched {
+		row("", resetAdvice)
 	}
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/robotnode/robotnode/node"
 )
 
+// maxListBytes is the largest file that a list is read from.
+const maxListBytes = 256 << 10
+
 // verb is a command of the table on the command line. It has a flag for each
 // parameter, and leaves the checking of their values to the command.
 type verb struct {
@@ -127,7 +130,7 @@ func (v *verb) run(a *app) error {
 func value(kind, text string) (any, error) {
 	switch {
 	case kind == "array" && !strings.HasPrefix(text, "["):
-		return readList(text)
+		return readFile(text, maxListBytes)
 	case kind == "object" && !json.Valid([]byte(text)):
 		object := map[string]string{}
 		for pair := range strings.SplitSeq(text, ",") {
@@ -142,15 +145,14 @@ func value(kind, text string) (any, error) {
 	return text, nil
 }
 
-// readList reads a file that holds a JSON list.
-func readList(path string) (string, error) {
-	const maxBytes = 256 << 10
+// readFile reads a file of up to maxBytes.
+func readFile(path string, maxBytes int) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes)+1))
 	if len(data) > maxBytes {
 		return "", fmt.Errorf("%s is over the limit of %d KiB", path, maxBytes>>10)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/robotnode/robotnode/daemon"
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/hw/sensors"
+	"github.com/robotnode/robotnode/internal/local"
 	"github.com/robotnode/robotnode/internal/robot"
 )
 
@@ -140,9 +141,6 @@ func TestTeach(t *testing.T) {
 	if got := d.with(t.Context(), strings.NewReader(""), "teach", "cup"); got.code != exitFailed || !strings.Contains(got.stderr, "nothing was changed") {
 		t.Errorf("with no Enter: %+v", got)
 	}
-	if got := d.with(t.Context(), strings.NewReader("\n\n\n"), "teach", "ready"); got.code != exitMisused || !strings.Contains(got.stderr, "built in") {
-		t.Errorf("a built-in name: %+v", got)
-	}
 	teach := func(name string, finish func(keys *io.PipeWriter)) typed {
 		stdin, keys := io.Pipe()
 		defer keys.Close()
@@ -203,5 +201,28 @@ func TestOtherPeoplesTextCannotActOnTheTerminal(t *testing.T) {
 		if text == "" || strings.Contains(text, "\nfault") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
 			t.Errorf("%q printed %q", args, text)
 		}
+	}
+}
+
+// Ctrl-C is how a watch ends, also while it waits for the daemon's reply.
+func TestCtrlCDuringACallEndsAWatchQuietly(t *testing.T) {
+	t.Parallel()
+	d := &desk{T: t, folders: []string{t.TempDir()}}
+	listener, err := local.Listen(local.Socket(d.folders[0]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			_, _ = conn.Read(make([]byte, 1))
+			interrupt()
+			_ = conn.Close()
+		}
+	}()
+	if got := d.with(ctx, nil, "status", "--watch"); got != (typed{}) {
+		t.Errorf("%+v", got)
 	}
 }

@@ -16,7 +16,7 @@ func (c viewCmd) Run(a *app) error {
 	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
 		return misused("--listen %q: it must be an address with a port, such as 0.0.0.0:8377", c.Listen)
 	}
-	daemon, err := local.Find()
+	daemon, err := a.folders.Find()
 	if err != nil {
 		return err
 	}
