@@ -130,18 +130,19 @@ func (f *File) build(id string) (*Arm, error) {
 }
 
 func (f *File) guards(c *checker, a *Arm) {
+	c.require(len(f.Linkages) <= maxLinkages, "there are %d linkages; the limit is %d", len(f.Linkages), maxLinkages)
 	for _, l := range f.Linkages {
 		linkage := motion.Linkage{Name: cmp.Or(l.Name, "a linkage"), Min: or(l.MinDeg, math.Inf(-1)) * degree, Max: or(l.MaxDeg, math.Inf(1)) * degree}
 		c.require(len(l.Weights) > 0 && (l.MinDeg != nil || l.MaxDeg != nil) && linkage.Min < linkage.Max,
 			"linkage %q needs weights, and a min_deg below its max_deg", l.Name)
 		for name, weight := range l.Weights {
-			if j := a.Model.Chain.Index(name); c.require(j >= 0, "linkage %q: there is no joint %q", l.Name, name) {
+			if j := a.Model.Chain.Index(name); c.require(j >= 0, "linkage %q: there is no joint %.80q", l.Name, name) {
 				linkage.Weights[j] = weight
 			}
 		}
 		a.Model.Linkages = append(a.Model.Linkages, linkage)
 	}
-	c.require(len(f.KeepOuts) <= MaxKeepOuts, "there are %d keep-outs; the limit is %d", len(f.KeepOuts), MaxKeepOuts)
+	c.require(len(f.KeepOuts) <= maxKeepOuts, "there are %d keep-outs; the limit is %d", len(f.KeepOuts), maxKeepOuts)
 	for i, k := range f.KeepOuts {
 		name := cmp.Or(k.Name, fmt.Sprint("box ", i+1))
 		lo := c.vec(fmt.Sprintf("keep_out %q: min_mm", name), k.MinMM, kinematics.Vec{})

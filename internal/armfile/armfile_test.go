@@ -2,6 +2,7 @@ package armfile
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,13 +15,18 @@ import (
 	"github.com/robotnode/robotnode/internal/kinematics"
 )
 
-func loadText(t *testing.T, text string) (*Arm, error) {
+func writeText(t testing.TB, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "my arm.toml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Load(path)
+	return path
+}
+
+func loadText(t *testing.T, text string) (*Arm, error) {
+	t.Helper()
+	return Load(writeText(t, text))
 }
 
 func mustLoad(t *testing.T, name string) *Arm {
@@ -143,12 +149,25 @@ func TestNoGuardDisappearsSilently(t *testing.T) {
 		{`"so101"`, `"so102"`, "so101, so100"},
 		{`"mug"`, "“mug”", "line 12"},
 		{"# On my desk", "version = 2", "upgrade"},
-		{"# On my desk", "#" + strings.Repeat(" ", MaxBytes), "limit"},
-		{"[[keep_out]]", strings.Repeat("[[keep_out]]\nmin_mm=[0,0,0]\nmax_mm=[1,1,1]\n", MaxKeepOuts) + "[[keep_out]]", "limit is 200"},
+		{"# On my desk", "#" + strings.Repeat(" ", maxBytes), "limit"},
+		{"[[keep_out]]", strings.Repeat("[[keep_out]]\nmin_mm=[0,0,0]\nmax_mm=[1,1,1]\n", maxKeepOuts) + "[[keep_out]]", "limit is 200"},
 		{"[[keep_out]]", "[tool]\ntouches_table = true\n[[keep_out]]", "offset_mm"},
+		{"[[keep_out]]", "[tool]\noffset_mm = [{x = 1}]\n[[keep_out]]", `line 12: unknown key "tool.offset_mm.x"`},
+		{"table_z_mm = 0", "gripper = {id = 6, ib = 6}", `line 4: unknown key "gripper.ib"`},
+		{"table_z_mm = 0", "poses.rest = [" + strings.Repeat("0,", maxEntries) + "]", "limit of 10000"},
+		{"Büro", strings.Repeat("x", maxText+1), "name is longer than the limit"},
+		{"[[keep_out]]", strings.Repeat("[[linkages]]\n", maxLinkages+1) + "[[keep_out]]", "limit is 32"},
 	} {
 		if _, err := loadText(t, strings.Replace(sample, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) || !strings.Contains(err.Error(), "my arm.toml") {
 			t.Errorf("%.40q: %v; want %q", c[1], err, c[2])
+		}
+	}
+}
+
+func TestOnlyOrdinaryFilesAreOpened(t *testing.T) {
+	for _, path := range []string{os.DevNull, t.TempDir(), writeText(t, "urdf = '"+os.DevNull+"'")} {
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "not an ordinary file") {
+			t.Errorf("%s: %v", path, err)
 		}
 	}
 }
@@ -186,4 +205,18 @@ func FuzzArmFile(f *testing.F) {
 			t.Error("an arm that loads has no clearance")
 		}
 	})
+}
+
+func BenchmarkLoad(b *testing.B) {
+	for _, keepOuts := range []int{0, 20, 200} {
+		b.Run(fmt.Sprint(keepOuts, " keep-outs"), func(b *testing.B) {
+			path := writeText(b, "extends = 'so101'\n"+strings.Repeat("[[keep_out]]\nmin_mm = [400, 0, 0]\nmax_mm = [500, 50, 50]\n", keepOuts))
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := Load(path); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

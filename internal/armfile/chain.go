@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/robotnode/robotnode/internal/kinematics"
@@ -69,7 +68,7 @@ func (f *File) urdfLinks(c *checker) (links []kinematics.Link) {
 		c.require(f.Base == "" && f.Tip == "", "base and tip name links of a URDF, and there is no urdf")
 		return nil
 	}
-	file, err := os.Open(f.URDF)
+	file, err := openOrdinary(f.URDF)
 	if err == nil {
 		defer file.Close()
 		links, err = kinematics.ReadURDF(file, f.Base, f.Tip)

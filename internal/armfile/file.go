@@ -1,38 +1,17 @@
 package armfile
 
-import (
-	"bytes"
-	"cmp"
-	"embed"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"math"
-	"os"
-	"path/filepath"
-	"reflect"
-	"slices"
-	"strings"
+// Version is the format's.
+const Version = 1
 
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
-
-// The format's version, and its limits.
+// The format's limits.
 const (
-	Version     = 1
-	MaxBytes    = 256 << 10
-	MaxKeepOuts = 200
+	maxBytes    = 256 << 10
+	maxEntries  = 10_000 // keys, and items of lists
+	maxText     = 1024   // bytes in a name or a path
 	maxNumber   = 1e8
+	maxKeepOuts = 200
+	maxLinkages = 32
 )
-
-// Builtins names the arms that are built in.
-var Builtins = []string{"so101", "so100", "mearm", "braccio"}
-
-//go:embed arms
-var embedded embed.FS
 
 // File is an arm file as it is written. A field at its zero value was not given,
 // so a pointer stands wherever zero is a value that can be meant.
@@ -143,146 +122,4 @@ type keepOutFile struct {
 	Name  string    `toml:"name"`
 	MinMM []float64 `toml:"min_mm"`
 	MaxMM []float64 `toml:"max_mm"`
-}
-
-// read returns the file of a built-in arm or at a path, with what it extends.
-func read(name string) (*File, error) {
-	source, err := open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	f, err := decode(source)
-	if err != nil {
-		return nil, err
-	}
-	if f.URDF != "" && !filepath.IsAbs(f.URDF) {
-		f.URDF = filepath.Join(filepath.Dir(name), f.URDF)
-	}
-	if f.Extends == "" {
-		return f, nil
-	}
-	parent, known := builtin(f.Extends)
-	if !known || f.URDF != "" {
-		return nil, fmt.Errorf("extends = %q: it must be one of %s, and cannot go with urdf", f.Extends, strings.Join(Builtins, ", "))
-	}
-	base, err := read(parent)
-	if err != nil {
-		return nil, err
-	}
-	return base, base.extend(f)
-}
-
-// builtin returns the built-in arm that a name such as "SO-101" stands for.
-func builtin(name string) (string, bool) {
-	name = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(name), "-", ""))
-	return name, slices.Contains(Builtins, name)
-}
-
-func open(name string) (fs.File, error) {
-	if name, ok := builtin(name); ok {
-		return embedded.Open("arms/" + name + ".toml")
-	}
-	if strings.EqualFold(filepath.Ext(name), ".urdf") {
-		return nil, errors.New(`a URDF needs an arm file that names it: urdf = "...", base = "...", tip = "..."`)
-	}
-	file, err := os.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("no such file, and not a built-in arm (%s)", strings.Join(Builtins, ", "))
-	}
-	return file, err
-}
-
-func decode(source io.Reader) (*File, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d KiB", MaxBytes>>10)
-	}
-	var f File
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&f)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("line %d: unknown key %q; docs/arm-files.md lists the keys", line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		lines := bytes.Split(text, []byte("\n"))
-		return nil, fmt.Errorf("line %d, %.80q: %w", line, bytes.TrimSpace(lines[min(line, len(lines))-1]), err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if f.Version > Version || f.Version < 0 {
-		return nil, fmt.Errorf("version = %d: this robotnode reads version %d; upgrade it", f.Version, Version)
-	}
-	var tree any
-	if err := toml.Unmarshal(text, &tree); err != nil {
-		return nil, err
-	}
-	return &f, checkTree("", tree)
-}
-
-// checkTree refuses what TOML allows and decoding would let by: nan, inf and absurd
-// numbers, and a key that is given again in other capitals.
-func checkTree(key string, tree any) (err error) {
-	switch tree := tree.(type) {
-	case int64:
-		return checkTree(key, float64(tree))
-	case float64:
-		if !(math.Abs(tree) <= maxNumber) {
-			return fmt.Errorf("%s = %v is not a usable number", key, tree)
-		}
-	case []any:
-		for _, item := range tree {
-			err = cmp.Or(err, checkTree(key, item))
-		}
-	case map[string]any:
-		seen := map[string]bool{}
-		for name, value := range tree {
-			if seen[strings.ToLower(name)] {
-				return fmt.Errorf("%s is given twice, in different capitals", strings.ToLower(name))
-			}
-			seen[strings.ToLower(name)], err = true, cmp.Or(err, checkTree(name, value))
-		}
-	}
-	return err
-}
-
-// extend lays child over f. Joints are matched by name; keep-outs and linkages
-// are added, so that no guard of the parent's is lost.
-func (f *File) extend(child *File) error {
-	joints := f.Joints
-	for _, change := range child.Joints {
-		i := slices.IndexFunc(joints, func(j JointEntry) bool { return j.Name == change.Name })
-		if i < 0 {
-			var names []string
-			for _, j := range joints {
-				names = append(names, j.Name)
-			}
-			return fmt.Errorf("joint %q: %s has only %s", change.Name, f.Name, strings.Join(names, ", "))
-		}
-		if change.RPYDeg != nil || change.RPYRad != nil {
-			joints[i].RPYDeg, joints[i].RPYRad = nil, nil
-		}
-		overlay(reflect.ValueOf(&joints[i]).Elem(), reflect.ValueOf(change))
-	}
-	child.Joints = joints
-	child.Linkages = append(f.Linkages, child.Linkages...)
-	child.KeepOuts = append(f.KeepOuts, child.KeepOuts...)
-	overlay(reflect.ValueOf(f).Elem(), reflect.ValueOf(*child))
-	return nil
-}
-
-// overlay copies every field that was given.
-func overlay(onto, given reflect.Value) {
-	for i := range given.NumField() {
-		if field := given.Field(i); field.Kind() == reflect.Struct {
-			overlay(onto.Field(i), field)
-		} else if !field.IsZero() {
-			onto.Field(i).Set(field)
-		}
-	}
 }

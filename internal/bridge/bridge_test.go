@@ -167,6 +167,15 @@ func TestRegistration(t *testing.T) {
 	})
 }
 
+func TestASchemasNestingHasALimit(t *testing.T) {
+	for levels, want := range map[int]string{maxSchemaDepth: "<nil>", maxSchemaDepth + 1: "nested more than 32"} {
+		schema := strings.Repeat(`{"not":`, levels-2) + `{"enum":[1]}` + strings.Repeat("}", levels-2)
+		if _, err := objectSchema([]byte(schema)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%d levels: %v", levels, err)
+		}
+	}
+}
+
 func TestALateToolWaitsForRunningCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		gw := running(t, fake("slow", func(p peer) error {
@@ -262,4 +271,30 @@ func FuzzLine(f *testing.F) {
 			}
 		}
 	})
+}
+
+func BenchmarkLine(b *testing.B) {
+	for _, times := range []int{1, 10, 100} {
+		b.Run(fmt.Sprint("answer of ", times, " KiB"), func(b *testing.B) {
+			line := []byte(`{"jsonrpc":"2.0","id":1,"result":{"content":"` + strings.Repeat("x", times<<10) + `"}}`)
+			for b.Loop() {
+				m, _ := parse(line) // or else it has no outcome
+				if _, err := m.outcome(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+		b.Run(fmt.Sprint("tool of ", 3*times, " parameters"), func(b *testing.B) {
+			properties := map[string]any{}
+			for i := range 3 * times {
+				properties[fmt.Sprint("p", i)] = map[string]string{"type": "number", "description": "In grams"}
+			}
+			params := encode(map[string]any{"name": "weigh", "schema": map[string]any{"properties": properties}})
+			for b.Loop() {
+				if _, err := declaration(params, ""); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

@@ -15,6 +15,7 @@ const (
 	maxTools       = 32 // or its share of maxGatewayTools, if that is less
 	maxLineBytes   = 1 << 20
 	maxSchemaBytes = 16 << 10
+	maxSchemaDepth = 32 // reading a schema costs its size again for each level
 	maxPending     = 16
 	maxQuoted      = 80 // bytes of a program's text that a message repeats
 

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -125,8 +127,12 @@ func declaration(params json.RawMessage, toolPrefix string) (node.Command, error
 func objectSchema(text json.RawMessage) (*jsonschema.Schema, error) {
 	schema := new(jsonschema.Schema)
 	if !absent(text) {
-		if text[0] != '{' {
+		var tree map[string]any
+		if json.Unmarshal(text, &tree) != nil {
 			return nil, errors.New("it must be an object")
+		}
+		if depth(tree) > maxSchemaDepth {
+			return nil, fmt.Errorf("it is nested more than %d deep", maxSchemaDepth)
 		}
 		if err := json.Unmarshal(text, schema); err != nil {
 			return nil, err
@@ -141,6 +147,20 @@ func objectSchema(text json.RawMessage) (*jsonschema.Schema, error) {
 	}
 	_, err := json.Marshal(schema)
 	return schema, err
+}
+
+// depth returns how deeply the objects and lists of decoded JSON are nested.
+func depth(tree any) (deepest int) {
+	switch tree := tree.(type) {
+	case map[string]any:
+		return depth(slices.Collect(maps.Values(tree)))
+	case []any:
+		for _, item := range tree {
+			deepest = max(deepest, depth(item))
+		}
+		return deepest + 1
+	}
+	return 0
 }
 
 // execution returns the parameters of tools.execute for a call.

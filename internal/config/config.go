@@ -26,6 +26,8 @@ const (
 	Real = "real"
 )
 
+const maxValueBytes = 8 << 10
+
 // Config is a robot's settings. A field that is left empty takes its default.
 type Config struct {
 	Hardware     string        `envconfig:"ROBOT_HARDWARE" desc:"mock (the default) or real. Real hardware that fails never falls back to the mock"`
@@ -101,6 +103,8 @@ func tidyEnvironment() error {
 		switch prefix, _, _ := strings.Cut(name, "_"); {
 		case prefix == "ROBOT" && !slices.Contains(known, name):
 			return fmt.Errorf("%s is not a setting; the settings are %s", name, strings.Join(known, ", "))
+		case len(value) > maxValueBytes && slices.Contains(known, name):
+			return fmt.Errorf("%s is longer than the limit of %d KiB", name, maxValueBytes>>10)
 		case prefix != "ROBOT" && prefix != "NODE" && prefix != "OPENCLAW":
 			continue
 		}

@@ -75,6 +75,8 @@ func TestEachMistakeNamesItsVariable(t *testing.T) {
 		"ROBOT_STOP_PIN=P1-11":     "GPIO17",
 		"ROBOT_METRICS=9464":       "127.0.0.1:9464",
 		"NODE_LINK_TIMEOUT=a week": "3s",
+
+		"ROBOT_ARM=" + strings.Repeat("x", maxValueBytes+1): "limit of 8 KiB",
 	} {
 		name, _, _ := strings.Cut(setting, "=")
 		_, err := loadOnly(t, setting, "OPENCLAW_GATEWAY_TOKEN=hunter2")

@@ -65,7 +65,7 @@ func parse(r io.Reader) (map[string]string, error) {
 		return nil, err
 	}
 	if len(text) > maxBytes {
-		return nil, fmt.Errorf("it is larger than %d KiB", maxBytes>>10)
+		return nil, fmt.Errorf("it is larger than the limit of %d KiB", maxBytes>>10)
 	}
 	settings := map[string]string{}
 	for i, line := range lineEnd.Split(string(text), -1) {

@@ -47,7 +47,7 @@ func TestRefusalsNameTheCauseAndKeepTheSecret(t *testing.T) {
 		"OPENCLAW_GATEWAY_TOKEN=“s3cret”":          "curly quotes round OPENCLAW_GATEWAY_TOKEN",
 		"OPENCLAW_GATEWAY_TOKEN=s3cret\u200b":      "invisible character",
 		"OPENCLAW_GATEWAY_TOKEN=s3cret\xe9":        "not UTF-8",
-		strings.Repeat("# s3cret\n", maxBytes/9+1): "larger than 64 KiB",
+		strings.Repeat("# s3cret\n", maxBytes/9+1): "limit of 64 KiB",
 	} {
 		_, err := parse(strings.NewReader("NODE_NAME=arm\r\n" + line + "\r\nOPENCLAW_SETUP_CODE=s3cret"))
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "s3cret") {

@@ -1,6 +1,7 @@
 package kinematics
 
 import (
+	"fmt"
 	"math"
 	"reflect"
 	"strings"
@@ -97,8 +98,15 @@ func TestReadURDFErrors(t *testing.T) {
 			t.Errorf("got %v, want %s", err, bad.want)
 		}
 	}
-	if _, err := ReadURDF(strings.NewReader(sampleURDF+strings.Repeat(" ", maxURDFBytes)), "", ""); err == nil || !strings.Contains(err.Error(), "8 MiB") {
-		t.Errorf("a huge file: %v", err)
+	for want, more := range map[string]string{
+		"limit of 8 MiB":           strings.Repeat(" ", maxURDFBytes),
+		"limit of 10000":           strings.Repeat("<joint/>", maxURDFParts),
+		"limit of 1000 attributes": "<a " + strings.Repeat(`a=""`, maxURDFAttributes+1) + "/>",
+		"limit of 1024 bytes":      `<link name="` + strings.Repeat("n", maxURDFText+1) + `"/>`,
+	} {
+		if _, err := ReadURDF(strings.NewReader(strings.Replace(sampleURDF, "<link", more+"<link", 1)), "", ""); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
 }
 
@@ -121,4 +129,27 @@ func FuzzReadURDF(f *testing.F) {
 			t.Errorf("%v is outside the limits of %v", q, links)
 		}
 	})
+}
+
+// A maker's URDF has about 16 KiB, most of it shapes and comments.
+func BenchmarkReadURDF(b *testing.B) {
+	const part = `<!-- A part -->
+<link name="part%d"><visual><origin xyz="0.1 0.2 0.3" rpy="0 1.5708 0"/><geometry><mesh filename="assets/part.stl"/></geometry></visual></link>
+<joint name="mount%[1]d" type="fixed"><parent link="a"/><child link="part%[1]d"/></joint>
+`
+	for _, size := range []int{16 << 10, 160 << 10} {
+		b.Run(fmt.Sprint(size>>10, " KiB"), func(b *testing.B) {
+			text := strings.TrimSuffix(sampleURDF, "</robot>\n")
+			for i := 0; len(text) < size; i++ {
+				text += fmt.Sprintf(part, i)
+			}
+			text += "</robot>"
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := ReadURDF(strings.NewReader(text), "base", "tête"); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -18,10 +19,13 @@ import (
 )
 
 const (
-	maxURDFBytes  = 8 << 20
-	maxURDFDepth  = 64
-	maxURDFNumber = 1e30 // exporters write "no limit" as 1e16
-	xacroRemedy   = "this is a xacro template; expand it first, with: xacro arm.urdf.xacro > arm.urdf"
+	maxURDFBytes      = 8 << 20
+	maxURDFDepth      = 64
+	maxURDFParts      = 10_000 // links and joints
+	maxURDFAttributes = 1000   // of one element
+	maxURDFText       = 1024   // bytes in an attribute of a link or a joint
+	maxURDFNumber     = 1e30   // exporters write "no limit" as 1e16
+	xacroRemedy       = "this is a xacro template; expand it first, with: xacro arm.urdf.xacro > arm.urdf"
 )
 
 var xmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
@@ -101,6 +105,12 @@ func newDecoder(r io.Reader) (*xml.Decoder, error) {
 	data = xmlComment.ReplaceAllFunc(data, func(comment []byte) []byte {
 		return bytes.Repeat([]byte("\n"), bytes.Count(comment, []byte("\n")))
 	})
+	// The decoder gathers all of a tag's attributes before it returns any.
+	for tag := range bytes.SplitSeq(data, []byte("<")) {
+		if bytes.Count(tag, []byte("=")) > maxURDFAttributes {
+			return nil, fmt.Errorf("the element %.40q is over the limit of %d attributes", tag, maxURDFAttributes)
+		}
+	}
 	decoder := xml.NewDecoder(bytes.NewReader(data))
 	decoder.CharsetReader = func(label string, rest io.Reader) (io.Reader, error) {
 		if utf8.Valid(data) {
@@ -129,7 +139,7 @@ func readRobot(r io.Reader) (*urdfRobot, error) {
 		if errors.Is(err, io.EOF) {
 			return nil, errors.New("the file has no <robot> element, so it is not a URDF")
 		} else if err != nil {
-			return nil, fmt.Errorf("the URDF is not well-formed XML: %w", err)
+			return nil, fmt.Errorf("the URDF is not well-formed XML: %.300w", err)
 		}
 		switch e := token.(type) {
 		case xml.EndElement:
@@ -142,10 +152,14 @@ func readRobot(r io.Reader) (*urdfRobot, error) {
 			switch depth++; {
 			case depth > maxURDFDepth:
 				return nil, fmt.Errorf("line %d: elements are nested more than %d deep, which is the limit", line, maxURDFDepth)
+			case len(robot.links)+len(robot.joints) > maxURDFParts:
+				return nil, fmt.Errorf("line %d: there are more links and joints than the limit of %d", line, maxURDFParts)
+			case (depth == 2 || joint != nil) && slices.ContainsFunc(e.Attr, func(a xml.Attr) bool { return len(a.Value) > maxURDFText }):
+				return nil, fmt.Errorf("line %d: an attribute is longer than the limit of %d bytes", line, maxURDFText)
 			case strings.Contains(e.Name.Space, "xacro") && (depth == 2 || joint != nil):
 				return nil, fmt.Errorf("line %d: %s", line, xacroRemedy)
 			case depth == 1 && e.Name.Local != "robot":
-				return nil, fmt.Errorf("line %d: the file starts with the element %q, where a URDF has <robot>", line, e.Name.Local)
+				return nil, fmt.Errorf("line %d: the file starts with the element %.80q, where a URDF has <robot>", line, e.Name.Local)
 			case depth == 2 && e.Name.Local == "link":
 				name := attribute(e, "name")
 				if name == "" {

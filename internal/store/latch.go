@@ -43,7 +43,7 @@ func OpenLatch(path string) (*LatchFile, Latch, error) {
 		return &LatchFile{path: path}, Latch{}, Write(path, encodeLatch(Latch{}))
 	}
 	var record latchRecord
-	if err := Load(path, latchVersion, &record); errors.Is(err, os.ErrPermission) {
+	if err := Load(path, latchVersion, &record); errors.Is(err, os.ErrPermission) || errors.Is(err, errNotAFile) {
 		return nil, Latch{}, err
 	} else if err != nil {
 		record.Latch = Latch{Reason: "the latch file could not be read", Away: true}

@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 )
 
-const posesVersion = 1
-
-// MaxPoses is the most poses that can be remembered.
-const MaxPoses = 2000
+const (
+	posesVersion = 1
+	maxPoses     = 2000
+)
 
 // Pose is a remembered pose, by joint name.
 type Pose struct {
@@ -35,9 +35,15 @@ type Poses struct {
 // OpenPoses reads the file at path, if there is one.
 func OpenPoses(path string) (*Poses, error) {
 	var record posesRecord
+	if err := Load(path, posesVersion, &record); err != nil {
+		return nil, err
+	}
+	if len(record.Poses) > maxPoses {
+		return nil, fmt.Errorf("%s has %d poses, and the limit is %d: delete some from it", path, len(record.Poses), maxPoses)
+	}
 	p := &Poses{path: path}
 	p.poses.Store(&record.Poses)
-	return p, Load(path, posesVersion, &record)
+	return p, nil
 }
 
 // Get returns a pose, which the caller must not change.
@@ -50,7 +56,7 @@ func (p *Poses) Get(name string) (Pose, bool) {
 func (p *Poses) Names() []string { return slices.Sorted(maps.Keys(*p.poses.Load())) }
 
 // ErrTooManyPoses is returned by Set when there is no room for another.
-var ErrTooManyPoses = fmt.Errorf("%d poses are remembered, which is the limit; forget one first", MaxPoses)
+var ErrTooManyPoses = fmt.Errorf("%d poses are remembered, which is the limit; forget one first", maxPoses)
 
 // Set stores a pose, or forgets it if pose is nil. On an error nothing changes.
 func (p *Poses) Set(name string, pose *Pose) error {
@@ -61,7 +67,7 @@ func (p *Poses) Set(name string, pose *Pose) error {
 	if delete(poses, name); pose != nil {
 		poses[name] = *pose
 	}
-	if len(poses) > MaxPoses {
+	if len(poses) > maxPoses {
 		return ErrTooManyPoses
 	}
 	if err := Save(p.path, posesRecord{posesVersion, poses}); err != nil {

@@ -13,10 +13,17 @@ import (
 	"github.com/google/renameio/v2"
 )
 
+// maxBytes has room for the most poses of an arm with the most joints.
+const maxBytes = 4 << 20
+
+const remedy = "restore it from a backup, or move it away to start afresh"
+
+var errNotAFile = errors.New("is not an ordinary file")
+
 // Load reads the JSON file at path into v, which is left as it is if there is no
 // file. A damaged file, or one of another version, is an error that names it.
 func Load(path string, version int, v any) error {
-	data, err := os.ReadFile(path)
+	data, err := read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -33,9 +40,22 @@ func Load(path string, version int, v any) error {
 		err = json.Unmarshal(data, v)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is damaged (%w): restore it from a backup, or move it away to start afresh", path, err)
+		return fmt.Errorf("%s is damaged (%.200w): %s", path, err, remedy)
 	}
 	return nil
+}
+
+// read looks before it opens, since a pipe or a device might never end.
+func read(path string) ([]byte, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s %w: %s", path, errNotAFile, remedy)
+	case info.Size() > maxBytes:
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB: %s", path, maxBytes>>20, remedy)
+	}
+	return os.ReadFile(path)
 }
 
 // Save replaces the file at path with v as JSON, all at once or not at all. The
@@ -44,6 +64,9 @@ func Save(path string, v any) error {
 	data, err := json.MarshalIndent(v, "", "  ")
 	if err != nil {
 		return err
+	}
+	if len(data) >= maxBytes {
+		return fmt.Errorf("%s would be larger than the limit of %d MiB", path, maxBytes>>20)
 	}
 	return Write(path, append(data, '\n'))
 }
