@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -32,6 +33,16 @@ func Checkout() string {
 	return filepath.Join(filepath.Dir(source), "../..")
 }
 
+// Build builds the checkout's program at path, with any flags of `go build`.
+func Build(path string, flags ...string) error {
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"./cmd/robotnode"})...)
+	cmd.Dir, cmd.Env = Checkout(), append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building robotnode: %w\n%s", err, out)
+	}
+	return nil
+}
+
 var build = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv(pathVariable); path != "" {
 		return path, nil
@@ -39,10 +50,8 @@ var build = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(Checkout(), "bin/e2e/robotnode")
 	// Renaming keeps the file whole for other test processes that are using it.
 	fresh := fmt.Sprintf("%s.%d", path, os.Getpid())
-	cmd := exec.Command("go", "build", "-o", fresh, "./cmd/robotnode")
-	cmd.Dir, cmd.Env = Checkout(), append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building robotnode: %w\n%s", err, out)
+	if err := Build(fresh); err != nil {
+		return "", err
 	}
 	return path, errors.Join(os.Rename(fresh, path), os.Setenv(pathVariable, path))
 })

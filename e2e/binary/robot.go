@@ -25,9 +25,10 @@ type Robot struct {
 	// Dir is the state folder. Env is every other variable; none of ours is inherited.
 	Dir string
 	Env []string
+	// Program is the command line that stands for `robotnode`.
+	Program []string
 
 	t       testing.TB
-	path    string
 	home    string
 	process *exec.Cmd
 	exited  chan struct{}
@@ -38,7 +39,7 @@ type Robot struct {
 func New(t testing.TB, env ...string) *Robot {
 	t.Helper()
 	home := t.TempDir()
-	r := &Robot{Dir: filepath.Join(home, "state"), Env: env, t: t, path: Path(t), home: home}
+	r := &Robot{Dir: filepath.Join(home, "state"), Env: env, Program: []string{Path(t)}, t: t, home: home}
 	t.Cleanup(func() {
 		r.Stop(syscall.SIGTERM)
 		if log := r.Log(); t.Failed() {
@@ -129,7 +130,7 @@ func (r *Robot) Log() string {
 
 // Command returns the program with the given arguments, and the robot's settings.
 func (r *Robot) Command(args ...string) *exec.Cmd {
-	cmd := exec.Command(r.path, args...)
+	cmd := exec.Command(r.Program[0], slices.Concat(r.Program[1:], args)...)
 	cmd.Dir = r.home
 	cmd.Env = slices.Concat([]string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "ROBOT_STATE_DIR=" + r.Dir}, r.Env)
 	return cmd

@@ -87,6 +87,7 @@ func (j *judge) rule(r *round) []string {
 			j.arrived(c)
 		}
 	}
+	j.keptTime()
 	if !r.dipped && !r.hot {
 		j.keptClear()
 		if r.heldBefore && !slices.ContainsFunc(actions, (*call).opens) {
@@ -276,6 +277,24 @@ func (j *judge) arrived(c *call) {
 		return
 	}
 	j.check("7 replies are true", nearest <= honestMM, "%v says %v, and the tool came no nearer than %.1f mm", c, *said, nearest)
+}
+
+// keptTime checks that the wall clock was truly stepped, and that no deadline and no
+// watch on the link took notice.
+func (j *judge) keptTime() {
+	for _, c := range j.clocks {
+		what := "the timestamp follows a clock step"
+		if c.midMove {
+			what += " in mid-move"
+		}
+		meant := c.said.Add(-c.offset)
+		j.check(what, meant.After(c.from.Add(-time.Millisecond)) && !meant.After(c.to), "it is %v, with an offset of %v", c.said, c.offset)
+	}
+	for _, c := range j.calls {
+		if j.undisturbed && c.timeout == 0 && c.cancelAfter == 0 && c.replied.After(j.clocks[0].from) {
+			j.check("a clock step ends no call", !slices.Contains([]string{lost, unsent, node.CodeDeadline, node.CodeCancelled}, c.outcome), "%v", c)
+		}
+	}
 }
 
 func (j *judge) keptClear() {

@@ -17,6 +17,10 @@ func (r *round) add(name, params string, from, to int) *call {
 	return c
 }
 
+func stepped(said time.Time) []clockReading {
+	return []clockReading{{said: said, from: tick(4), to: tick(6), offset: time.Hour}}
+}
+
 // A soak that passes means something only if the judge can tell a broken promise.
 func TestJudge(t *testing.T) {
 	for _, c := range []struct {
@@ -48,6 +52,11 @@ func TestJudge(t *testing.T) {
 		{"7 replies", func(_ *round, move *call) { move.reply.Position = &command.Point{X: 203, Z: 80} }},
 		{"8 the latch", func(r *round, _ *call) { r.add(command.Stop, `{"latch":true}`, 1002, 1003) }},
 		{"8 only a local", func(r *round, _ *call) { r.add(command.Stop, `{"latch":true}`, -9, -8); r.latchedAfter = true }},
+		{"", func(r *round, _ *call) { r.undisturbed, r.clocks = true, stepped(tick(5).Add(time.Hour)) }},
+		{"the timestamp follows", func(r *round, _ *call) { r.clocks = stepped(tick(5)) }},
+		{"a clock step ends", func(r *round, move *call) {
+			r.undisturbed, r.clocks, move.outcome = true, stepped(tick(5).Add(time.Hour)), "DEADLINE"
+		}},
 	} {
 		r := &round{}
 		for n := range 1000 {

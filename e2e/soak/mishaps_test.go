@@ -54,8 +54,34 @@ var mishaps = []mishap{
 		s.do(order{name: command.Stop, params: `{"latch":true}`, remote: random.IntN(2) == 0})
 		s.restart(syscall.SIGKILL)
 	}},
-	// The wall clock is the whole machine's, and no namespace has its own, so it is
-	// not stepped. A pause is what can be staged: both clocks leap ahead of the program.
+	{name: "clock steps in mid-move", crawl: true, strike: func(s *soak, random *rand.Rand) {
+		s.round.undisturbed = true
+		for _, by := range clockSteps(random) {
+			s.step(by)
+			time.Sleep(upTo(random, 800*time.Millisecond))
+		}
+	}},
+	{name: "clock steps before retries", strike: func(s *soak, random *rand.Rand) {
+		s.round.undisturbed = true
+		for i, by := range clockSteps(random) {
+			o := order{name: command.Move, params: fmt.Sprintf(`{"dz":%d}`, 3-i%2*6), remote: random.IntN(2) == 0, key: fmt.Sprint(random.Uint64())}
+			first := s.do(o)
+			if s.step(by); first.outcome == ok {
+				s.do(o).retries = first
+			}
+		}
+	}},
+	// As on a Pi, which has no clock of its own. The clock stays wrong for later rounds.
+	{name: "clock step across SIGKILL", strike: func(s *soak, random *rand.Rand) {
+		if random.IntN(2) == 0 {
+			s.do(order{name: command.Stop, params: `{"latch":true}`})
+		}
+		s.end(syscall.SIGKILL)
+		s.clock.set(clockSteps(random)[0])
+		s.robot.Start()
+		s.readClock(false)
+	}},
+	// Here the monotonic clock leaps ahead of the program too.
 	{name: "pause", strike: func(s *soak, random *rand.Rand) {
 		for range 3 {
 			_ = syscall.Kill(s.robot.PID(), syscall.SIGSTOP)
@@ -97,12 +123,16 @@ var mishaps = []mishap{
 }
 
 func (s *soak) restart(sig syscall.Signal) {
+	s.end(sig)
+	s.robot.Start()
+}
+
+func (s *soak) end(sig syscall.Signal) {
 	if code := s.robot.Stop(sig); sig == syscall.SIGTERM && code != 0 {
 		s.t.Errorf("SIGTERM ended the program with %d", code)
 	}
 	s.drain()
 	s.round.drained = time.Now()
-	s.robot.Start()
 }
 
 // crawl swings the arm slowly, for much longer than any round.

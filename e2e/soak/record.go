@@ -30,6 +30,7 @@ type round struct {
 	calls   []*call
 	writes  []write
 	samples []sample
+	clocks  []clockReading
 
 	lossy    bool      // some writes never reached the servos
 	dipped   bool      // the servos' supply failed
@@ -38,6 +39,8 @@ type round struct {
 	linkLost time.Time // when the link was broken
 	// drained is when the last byte from a killed program had reached the servos.
 	drained time.Time
+	// undisturbed means that nothing happened but steps of the wall clock.
+	undisturbed bool
 
 	heldBefore, heldAfter bool
 	latchedAfter          bool
@@ -59,6 +62,14 @@ type sample struct {
 	time   time.Time
 	tool   command.Point
 	angles [servos]float64
+}
+
+// clockReading is the time that the robot gave after a step of its wall clock.
+type clockReading struct {
+	said     time.Time
+	from, to time.Time     // the true times of the step and of the reply
+	offset   time.Duration // how wrong its clock was made
+	midMove  bool
 }
 
 // order is what a caller asks for.

@@ -26,12 +26,14 @@ import (
 var (
 	duration = flag.Duration("duration", 0, "how long to soak; without it, the soak is skipped")
 	seed     = flag.Uint64("seed", 0, "picks the mishaps and the commands, though not how they interleave; 0 for a new one")
+	only     = flag.String("only", "", "stage only the mishaps with this in their names")
 )
 
 type soak struct {
 	t       *testing.T
 	arm     *binary.Arm
 	disk    *binary.Disk
+	clock   *wallClock
 	gateway *nodetest.Gateway
 	robot   *binary.Robot
 	link    sync.RWMutex // held while the gateway is frozen
@@ -55,6 +57,10 @@ func TestSoak(t *testing.T) {
 	*seed = cmp.Or(*seed, uint64(rand.Uint32()))
 	t.Logf("SEED=%d", *seed)
 	random := rand.New(rand.NewPCG(*seed, 0))
+	mishaps := slices.DeleteFunc(slices.Clone(mishaps), func(m mishap) bool { return !strings.Contains(m.name, *only) })
+	if len(mishaps) == 0 {
+		t.Fatalf("no mishap has %q in its name", *only)
+	}
 	s := start(t)
 	j, counts := &judge{checked: map[string]int{}}, map[string]int{}
 	var next []int
@@ -99,6 +105,7 @@ func start(t *testing.T) *soak {
 	t.Cleanup(func() { _ = s.port.Close() })
 	s.robot = binary.New(t, append(s.arm.Env(), "ROBOT_ARM="+file, "OPENCLAW_GATEWAY_URL="+url, "OPENCLAW_GATEWAY_TOKEN="+s.gateway.NodeOptions().Token)...)
 	s.robot.Dir = s.disk.Dir
+	s.clock = newWallClock(t, s.robot)
 	s.robot.Start()
 	go s.watch()
 	return s
