@@ -1,13 +1,13 @@
 package robotnode_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
-
-	"github.com/robotnode/robotnode/internal/armfile"
 )
 
 func page(t *testing.T, path string) string {
@@ -19,27 +19,34 @@ func page(t *testing.T, path string) string {
 	return string(text)
 }
 
+var (
+	link       = regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInSlugs = regexp.MustCompile(`[^\w -]`)
+)
+
+// anchors returns those that GitHub gives a page's headings.
+func anchors(text string) (all []string) {
+	for _, h := range heading.FindAllStringSubmatch(text, -1) {
+		all = append(all, "#"+strings.ReplaceAll(notInSlugs.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-"))
+	}
+	return all
+}
+
+// The pages' commands and examples are run by TestDocs, in e2e.
 func TestEveryLinkLeadsSomewhereAndEveryPageIsInTheReadme(t *testing.T) {
 	pages, _ := filepath.Glob("docs/*.md")
 	for _, path := range append(pages, "README.md") {
 		if path != "README.md" && !strings.Contains(page(t, "README.md"), "("+path+")") {
 			t.Errorf("the README does not link to %s", path)
 		}
-		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(page(t, path), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+		for _, to := range link.FindAllStringSubmatch(page(t, path), -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(to[1], filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if to[2] != "" && !slices.Contains(anchors(page(t, target)), to[2]) {
+				t.Errorf("%s: %s has no heading %s", path, target, to[2])
 			}
 		}
-	}
-}
-
-func TestTheExampleArmFileLoads(t *testing.T) {
-	example := regexp.MustCompile("(?s)```toml\n(extends.*?)```").FindStringSubmatch(page(t, "docs/arm-files.md"))
-	path := filepath.Join(t.TempDir(), "arm.toml")
-	if err := os.WriteFile(path, []byte(example[1]), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if arm, err := armfile.Load(path); err != nil || len(arm.Model.KeepOuts) != 1 || !arm.Scene(arm.Model.Chain, 0, nil).Legal(arm.Model.Ready) {
-		t.Error(arm, err)
 	}
 }
