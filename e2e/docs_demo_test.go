@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"io"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -51,4 +52,5 @@ func TestDemoOnATerminalServesTheViewUntilCtrlC(t *testing.T) {
 		t.Fatal(err)
 	}
 	binary.Await(t, "the demo to end", func() bool { return !served() })
+	_, _ = io.Copy(io.Discard, terminal) // until it has tidied up and gone
 }

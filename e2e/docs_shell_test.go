@@ -65,7 +65,8 @@ func (r *reader) mention(code string) {
 func (r *reader) commands(file *syntax.File, visit func(words []string, comment string)) {
 	inert := &expand.Config{CmdSubst: func(io.Writer, *syntax.CmdSubst) error { return nil }}
 	comment := ""
-	for n := range syntax.Preorder(file) {
+	// They are collected first, since the walk panics if a test fails within it.
+	for _, n := range slices.Collect(syntax.Preorder(file)) {
 		switch n := n.(type) {
 		case *syntax.Stmt:
 			comment = ""
