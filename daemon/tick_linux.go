@@ -8,13 +8,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// shortestSlice is the least that Linux lets a thread ask for.
-const shortestSlice = 100 * time.Microsecond
+const (
+	// The least time slice that Linux lets a thread ask for.
+	shortestSlice = 100 * time.Microsecond
+	// The loop keeps one of Go's processors while it sleeps, and a plan or a picture may
+	// have another. Even on a board with one core, a stop must find a third.
+	leastProcessors = 3
+)
 
 // runControlLoop gives the loop a thread of its own, which the kernel wakes directly.
 // The thread ends with the goroutine, so nothing else inherits its time slice.
 func (i *instance) runControlLoop(ctx context.Context) {
 	if i.options.Sleep == nil {
+		runtime.GOMAXPROCS(max(leastProcessors, runtime.GOMAXPROCS(0)))
 		runtime.LockOSThread()
 		askShortSlice()
 	}

@@ -58,6 +58,7 @@ func BenchmarkMCP(b *testing.B) {
 
 	var direct, through []time.Duration
 	for id := 1; b.Loop(); id++ {
+		time.Sleep(2 * time.Millisecond) // the socket takes 1,000 calls a second
 		start := time.Now()
 		if _, err := socket.Do(b.Context(), local.Request{Command: "robot.status", Role: local.Agent}); err != nil {
 			b.Fatal(err)

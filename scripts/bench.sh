@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measure robotnode against its targets, and print Markdown tables. All the sections
-# take about twelve minutes, and want a Linux machine that is otherwise idle.
+# take about twenty minutes, and want a Linux machine that is otherwise idle.
 #
 #   scripts/bench.sh [SECTION...]
 #
@@ -8,7 +8,7 @@
 #   link       how soon each of the two notices a dead idle link
 #   memory     after 100,000 calls and RECONNECTS reconnects (30; each takes 4 s)
 #   loop       CPU, status during a move, and tick lateness
-#   latency    to the first servo write, and to the first braking write
+#   latency    to the first servo write, and to the first braking write, also in a flood
 #   commands   every command through every interface, on small and large inputs
 #   kdl        inverse kinematics beside Orocos KDL, on the URDFs in the folder URDFS
 #   go         the packages' own benchmarks
@@ -81,7 +81,7 @@ for section in "${all[@]}"; do
   link) measure DeadLink & ;;
   memory) measure Memory ;;
   loop) measure Loop ;;
-  latency) measure 'FirstWrite|Braking' ;;
+  latency) measure 'FirstWrite|Braking|StopInAFlood' ;;
   commands) measure Commands ;;
   kdl) kdl ;;
   go) packages ;;

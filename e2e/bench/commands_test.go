@@ -34,20 +34,25 @@ func (s size) env(t *testing.T) []string {
 	return []string{"ROBOT_ARM=" + armFile(t, string(text)), "ROBOT_SENSORS=" + sensors, fmt.Sprintf("NODE_NAME=arm%d", s.joints)}
 }
 
-// calls returns parameters for every command, with a dry run for any that moves.
-// A place needs something to have been picked, so it comes last.
-func (s size) calls() [][2]string {
+// sequence returns a dry run of moves.
+func (s size) sequence() string {
 	var steps []string
 	for n := range s.steps {
 		steps = append(steps, fmt.Sprintf(`{"command":"robot.move","params":{"x":%d,"y":%d,"z":%d,"speed":300}}`, 180+n*7%30, n*11%40-20, 80+n*13%30))
 	}
+	return `{"dry_run":true,"steps":[` + strings.Join(steps, ",") + `]}`
+}
+
+// calls returns parameters for every command, with a dry run for any that moves.
+// A place needs something to have been picked, so it comes last.
+func (s size) calls() [][2]string {
 	return [][2]string{
 		{command.Status, `{}`}, {command.Describe, `{}`}, {command.Stop, `{}`},
 		{command.Move, `{"x":190,"y":-110,"z":70,"dry_run":true}`},
 		{command.Grab, `{"action":"grab","dry_run":true}`},
 		{command.Park, `{"dry_run":true}`},
 		{command.Remember, `{"name":"pose 0"}`},
-		{command.Sequence, `{"dry_run":true,"steps":[` + strings.Join(steps, ",") + `]}`},
+		{command.Sequence, s.sequence()},
 		{command.Look, `{}`},
 		{command.Pick, `{"x":200,"y":80,"z":12,"dry_run":true}`},
 		{command.Place, `{"x":200,"y":0,"z":0,"dry_run":true}`},
@@ -104,7 +109,7 @@ func (s size) measure(t *testing.T, gw *gateway.Gateway) {
 			interfaces[4] = func(string, string) error { return page.call("view.frame", `{}`) }
 		case command.Stop:
 			interfaces[4] = func(string, string) error { return page.stop() }
-		case command.Remember, command.Sequence, command.Look: // the page has none of these
+		case command.Remember, command.Sequence: // the page has neither
 			interfaces = interfaces[:4]
 		}
 		took := make([]times, len(interfaces))

@@ -31,7 +31,7 @@ import (
 
 const (
 	tick    = 10 * time.Millisecond
-	trials  = 100
+	trials  = 200
 	stopPin = "GPIO17"
 )
 
@@ -179,6 +179,23 @@ func (a *tapped) trial(move func(ctx context.Context, params string) error, inte
 	return took
 }
 
+// brakings tries each way to stop a move from the robot itself.
+func (a *tapped) brakings(b *table, count int) {
+	move := func(ctx context.Context, params string) error {
+		return a.client.Call(ctx, command.Move, json.RawMessage(params), nil)
+	}
+	var stops, cancels, pins times
+	for range count {
+		stops = append(stops, a.trial(move, func(func()) { must(a.t, a.client.Call(a.t.Context(), command.Stop, nil, nil)) }))
+		cancels = append(cancels, a.trial(move, func(cancel func()) { cancel() }))
+		pins = append(pins, a.trial(move, func(func()) { a.mock.Board.Pin(stopPin).Drive(gpio.Low) }))
+	}
+	const target = tick + 2*time.Millisecond
+	b.tail("Stop", target, stops)
+	b.tail("Cancel", target, cancels)
+	b.tail("Stop pin", target, pins)
+}
+
 func TestBraking(t *testing.T) {
 	benchmark(t)
 	if !gateway.Isolate(t, nodetest.September) {
@@ -192,19 +209,7 @@ func TestBraking(t *testing.T) {
 	gw.Serve(listener)
 	a := newTapped(t, node.Options{URL: "ws://" + listener.Addr().String(), Token: gw.NodeOptions().Token})
 
-	locally := func(ctx context.Context, params string) error {
-		return a.client.Call(ctx, command.Move, json.RawMessage(params), nil)
-	}
-	var stops, cancels, pins, cuts times
-	for range trials {
-		stops = append(stops, a.trial(locally, func(func()) { must(t, a.client.Call(t.Context(), command.Stop, nil, nil)) }))
-		cancels = append(cancels, a.trial(locally, func(cancel func()) { cancel() }))
-		pins = append(pins, a.trial(locally, func(func()) { a.mock.Board.Pin(stopPin).Drive(gpio.Low) }))
-	}
-	const target = tick + 2*time.Millisecond
-	b.tail("Stop", target, stops)
-	b.tail("Cancel", target, cancels)
-	b.tail("Stop pin", target, pins)
+	a.brakings(b, trials)
 
 	remotely := func(ctx context.Context, params string) error {
 		_, err := gw.Invoke(ctx, command.Move, params, nodetest.WithTimeout(2*time.Minute))
@@ -217,6 +222,7 @@ func TestBraking(t *testing.T) {
 		})
 	}
 	awaitLink()
+	var cuts times
 	for range 5 {
 		cuts = append(cuts, a.trial(remotely, func(cancel func()) {
 			mend := binary.Cut(t, gateway.LANAddress)

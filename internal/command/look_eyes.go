@@ -25,9 +25,9 @@ type Eye struct {
 	Path   string
 	Preset *vision.Calibration
 
-	// turn is held from a capture to the end of the work on its picture, so that a
+	// lane is held from a capture to the end of the work on its picture, so that a
 	// flood of calls has only one picture in memory.
-	turn chan struct{}
+	lane *lane
 }
 
 // Eyes is the robot's cameras. The zero value has none.
@@ -46,7 +46,7 @@ func (e *Eyes) Add(eye Eye) error {
 	if slices.ContainsFunc(e.all, func(other *Eye) bool { return other.Name == eye.Name }) {
 		return fmt.Errorf("two cameras are named %s", eye.Name)
 	}
-	eye.turn = make(chan struct{}, 1)
+	eye.lane = &lane{}
 	e.all = append(e.all, &eye)
 	return camera.CheckName(eye.Name)
 }
@@ -114,12 +114,11 @@ type Image struct {
 // take takes a picture, shrinks it and encodes it. Before that last step it calls
 // taken, unless that is nil, which may draw on it.
 func (e *Eye) take(ctx context.Context, maxWidth, quality int, taken func(sight, *image.RGBA)) (Image, error) {
-	select {
-	case e.turn <- struct{}{}:
-		defer func() { <-e.turn }()
-	case <-ctx.Done():
-		return Image{}, ctx.Err()
+	leave, err := e.lane.enter(ctx)
+	if err != nil {
+		return Image{}, err
 	}
+	defer leave()
 	picture, err := e.Camera.Capture(ctx)
 	if err == nil {
 		err = camera.CheckSize(picture.Image.Bounds().Size())

@@ -101,7 +101,7 @@ func (c caller) preview(ctx context.Context, _ node.Call, p stepParams) (Preview
 	if err != nil {
 		return PreviewReply{}, Coded(err)
 	}
-	result, err := c.Robot.Do(ctx, robot.Order{Name: name, Steps: []robot.Step{step}, DryRun: true, Received: time.Now(), Local: true})
+	result, err := c.carryOut(ctx, robot.Order{Name: name, Steps: []robot.Step{step}, DryRun: true, Received: time.Now(), Local: true})
 	if err != nil {
 		return PreviewReply{}, Coded(err)
 	}

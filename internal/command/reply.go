@@ -114,7 +114,7 @@ func (c caller) do(ctx context.Context, call node.Call, params any, order robot.
 		plain, _ := json.Marshal(params)
 		order.Key = call.IdempotencyKey + "\x00" + string(plain)
 	}
-	result, err := c.Robot.Do(ctx, order)
+	result, err := c.carryOut(ctx, order)
 	if err != nil {
 		return Reply{}, nil, err
 	}
@@ -125,6 +125,16 @@ func (c caller) do(ctx context.Context, call node.Call, params any, order robot.
 		outcomes[i] = c.outcome(order.Steps[i], o)
 	}
 	return reply, outcomes, nil
+}
+
+func (s *Set) carryOut(ctx context.Context, order robot.Order) (robot.Result, error) {
+	if order.DryRun {
+		// If ctx ends in the queue, the robot says why.
+		if leave, err := s.dryRuns.enter(ctx); err == nil {
+			defer leave()
+		}
+	}
+	return s.Robot.Do(ctx, order)
 }
 
 // stepper is the parameters of a command that is one step.

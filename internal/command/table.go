@@ -45,8 +45,9 @@ type Set struct {
 	// Observe, if set, is told of each call. The outcome is "ok" or an error's code.
 	Observe func(command, outcome string, took time.Duration)
 
-	recent history
-	reach  reachCache
+	recent  history
+	reach   reachCache
+	dryRuns lane
 }
 
 // A model sees only the first 180 characters of a description unless it asks for

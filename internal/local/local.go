@@ -27,6 +27,9 @@ const (
 	// The most calls of one command that may run on a connection. Each command is
 	// counted alone, so that a flood of one never holds up a stop.
 	maxCalls = 64
+	// Calls of one command, from all clients together, are held to this pace, so that
+	// a flood leaves the processor to the control loop. A stop never waits.
+	callsPerSecond, callBurst = 1000, 100
 )
 
 // Role is for whom a call is made, which decides the commands that there are.

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/robotnode/robotnode/node"
 )
 
@@ -42,6 +44,8 @@ type Server struct {
 	// Commands is asked once for each role that a connection takes. Its context ends
 	// with that connection, and so can any state that the commands share.
 	Commands func(context.Context, Role) []node.Command
+
+	paces sync.Map // a *rate.Limiter for each command
 }
 
 // Serve answers until ctx ends. Calls under way are then cancelled, and get their replies.
@@ -108,7 +112,7 @@ func (c *connection) serve(ctx context.Context, s *Server) {
 			continue
 		}
 		if tables[r.Role] == nil {
-			tables[r.Role] = handlers(s.Commands(ctx, r.Role))
+			tables[r.Role] = s.handlers(ctx, r.Role)
 		}
 		if run := c.accept(ctx, r, tables[r.Role]); run != nil {
 			calls.Go(run)
@@ -119,12 +123,27 @@ func (c *connection) serve(ctx context.Context, s *Server) {
 	}
 }
 
-func handlers(commands []node.Command) map[string]node.Handler {
-	table := make(map[string]node.Handler, len(commands))
-	for _, command := range commands {
-		table[command.Name] = command.Handler
+func (s *Server) handlers(ctx context.Context, role Role) map[string]node.Handler {
+	table := map[string]node.Handler{}
+	for _, command := range s.Commands(ctx, role) {
+		if table[command.Name] = command.Handler; !stops(command.Name) {
+			table[command.Name] = s.paced(command)
+		}
 	}
 	return table
+}
+
+func stops(command string) bool { return strings.HasSuffix(command, ".stop") }
+
+func (s *Server) paced(command node.Command) node.Handler {
+	pace, _ := s.paces.LoadOrStore(command.Name, rate.NewLimiter(callsPerSecond, callBurst))
+	return func(ctx context.Context, call node.Call) (any, error) {
+		// A call that has ended meanwhile is left for its handler to answer.
+		if pace.(*rate.Limiter).Wait(ctx) != nil && ctx.Err() == nil {
+			return nil, node.Errorf(node.CodeBusy, "%s is being called more than %d times a second, which is the limit", command.Name, callsPerSecond)
+		}
+		return command.Handler(ctx, call)
+	}
 }
 
 // accept takes a request in its turn, and returns what is left to do, if anything.
@@ -144,7 +163,7 @@ func (c *connection) accept(ctx context.Context, r Request, table map[string]nod
 		refusal = node.Errorf(node.CodeUnknownCommand, "there is no command %.60q; there are %s", r.Command, strings.Join(slices.Sorted(maps.Keys(table)), ", "))
 	case cancel != nil:
 		refusal = node.Errorf(node.CodeInvalidParams, "call %d is still running", r.ID)
-	case c.crowded && !strings.HasSuffix(r.Command, ".stop"):
+	case c.crowded && !stops(r.Command):
 		refusal = node.Errorf(node.CodeBusy, "%d clients are connected, which is the limit", maxClients)
 	case running >= maxCalls:
 		refusal = node.Errorf(node.CodeBusy, "%d calls of %s are running, which is the limit", maxCalls, r.Command)

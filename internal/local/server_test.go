@@ -169,6 +169,23 @@ func TestAHungDaemonIsGivenUp(t *testing.T) {
 	})
 }
 
+func TestEveryCommandButTheStopIsPaced(t *testing.T) {
+	onPipes(t, func(t *testing.T, p *pipes) {
+		clients := []*Client{p.client(), p.client()}
+		for name, want := range map[string]time.Duration{"robot.echo": time.Second, "robot.stop": 0} {
+			start := time.Now()
+			for n := range callBurst + callsPerSecond {
+				if err := clients[n%2].Call(t.Context(), name, nil, nil); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if took := time.Since(start).Round(10 * time.Millisecond); took != want {
+				t.Errorf("the calls of %s took %v of fake time, not %v", name, took, want)
+			}
+		}
+	})
+}
+
 func TestAFloodOfCallsNeverDelaysAStop(t *testing.T) {
 	onPipes(t, func(t *testing.T, p *pipes) {
 		c := p.client()
