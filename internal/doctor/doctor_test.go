@@ -20,6 +20,7 @@ import (
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/internal/doctor"
 	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node/nodetest"
 )
 
@@ -58,41 +59,25 @@ func (b *bench) examine() doctor.Report {
 	return daemon.Examine(b.Context(), b.config, daemon.Options{Board: b.Board})
 }
 
-// oneCaller is a listener that has one connection.
-type oneCaller struct {
-	net.Listener
-	conns chan net.Conn
-	close func()
-}
-
-func (l oneCaller) Close() error { l.close(); return nil }
-
-func (l oneCaller) Accept() (net.Conn, error) {
-	if conn, ok := <-l.conns; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
 // run starts the daemon, and gives it time to find what there is.
 func (b *bench) run() *local.Client {
-	ours, theirs := net.Pipe()
-	conns := make(chan net.Conn, 1)
-	conns <- theirs
+	listener := localtest.Listen()
 	var running sync.WaitGroup
 	b.Cleanup(running.Wait)
 	running.Go(func() {
-		listen := func() (net.Listener, error) {
-			return oneCaller{conns: conns, close: sync.OnceFunc(func() { close(conns) })}, nil
-		}
+		defer listener.Close()
+		listen := func() (net.Listener, error) { return listener, nil }
 		options := daemon.Options{Board: b.Board, Log: slog.New(slog.DiscardHandler), Sleep: time.Sleep, Listen: listen}
 		if err := daemon.Run(b.Context(), b.config, options); err != nil {
 			b.Error(err)
-			_ = theirs.Close()
 		}
 	})
 	time.Sleep(1200 * time.Millisecond)
-	return local.NewClient(ours)
+	conn, err := listener.Dial()
+	if err != nil {
+		b.Fatal(err)
+	}
+	return local.NewClient(conn)
 }
 
 func (b *bench) ask(client *local.Client) (report doctor.Report) {

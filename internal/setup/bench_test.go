@@ -15,6 +15,7 @@ import (
 	"github.com/robotnode/robotnode/daemon"
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/internal/local"
+	"github.com/robotnode/robotnode/internal/local/localtest"
 	"github.com/robotnode/robotnode/node/nodetest"
 )
 
@@ -28,30 +29,24 @@ type bench struct {
 	gateway *nodetest.Gateway
 	config  daemon.Config
 	stop    func()
+	// closing is how long the listener of a daemon that is ending goes on accepting.
+	closing time.Duration
 
 	mu       sync.Mutex
-	listener *pipes
+	listener *localtest.Listener
 	log      strings.Builder
 	goals    []mock.Event
 }
 
-type pipes struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
+type slowListener struct {
+	net.Listener
+	closing time.Duration
 }
 
-func (p *pipes) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.conns:
-		return conn, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
+func (l slowListener) Close() error {
+	time.Sleep(l.closing)
+	return l.Listener.Close()
 }
-
-func (p *pipes) Close() error   { p.once.Do(func() { close(p.closed) }); return nil }
-func (p *pipes) Addr() net.Addr { return &net.UnixAddr{} }
 
 func newBench(t *testing.T, arm string, servo func(string, *mock.ServoConfig)) *bench {
 	t.Helper()
@@ -96,8 +91,8 @@ func (b *bench) start() *bench {
 	options.Listen = func() (net.Listener, error) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.listener = &pipes{conns: make(chan net.Conn), closed: make(chan struct{})}
-		return b.listener, nil
+		b.listener = localtest.Listen()
+		return slowListener{b.listener, b.closing}, nil
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -118,13 +113,11 @@ func (b *bench) dial() (*local.Client, error) {
 	if listener == nil {
 		return nil, local.ErrNotRunning
 	}
-	near, far := net.Pipe()
-	select {
-	case listener.conns <- far:
-		return local.NewClient(near), nil
-	case <-listener.closed:
+	conn, err := listener.Dial()
+	if err != nil {
 		return nil, local.ErrNotRunning
 	}
+	return local.NewClient(conn), nil
 }
 
 // call makes a local call, once any reload is over.

@@ -63,6 +63,17 @@ func TestSetupCode(t *testing.T) {
 	})
 }
 
+// A daemon that is reloading may hang up before it stops listening.
+func TestARunGoesOnPastTheDaemonThatIsEnding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, "so101", nil)
+		b.closing = 333 * time.Millisecond
+		o := newOwner(b.start())
+		o.takes("gateway")
+		has(t, o.screen, "Connected")
+	})
+}
+
 func TestWrongToken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := so101(t, nil).once(`Token \(not shown\)`, func() string { return "barley-1234" })

@@ -13,7 +13,9 @@ import (
 
 // The calls on the local socket. callRun lasts as long as the run, and meanwhile
 // callScreen gives each screen in turn, and callAnswer answers the latest prompt.
+// callReady fails on a daemon that is ending, which may still accept a connection.
 const (
+	callReady  = "local.setup.ready"
 	callRun    = "local.setup"
 	callScreen = "local.setup.screen"
 	callAnswer = "local.setup.answer"
@@ -35,6 +37,9 @@ func (h Host) Commands() []node.Command {
 	errEnded := errors.New("set-up has ended on this connection")
 	var once sync.Once
 	return []node.Command{
+		node.Typed(node.Command{Name: callReady}, func(ctx context.Context, _ node.Call, _ struct{}) (struct{}, error) {
+			return struct{}{}, ctx.Err()
+		}),
 		node.Typed(node.Command{Name: callRun}, func(ctx context.Context, _ node.Call, request Request) (result Result, err error) {
 			err = errEnded
 			once.Do(func() {
@@ -103,12 +108,20 @@ func Attend(ctx context.Context, dial func() (*local.Client, error), request Req
 	}
 }
 
-// await dials until the daemon is listening.
+// await dials until a daemon is listening that is not about to end.
 func await(ctx context.Context, dial func() (*local.Client, error)) (*local.Client, error) {
 	for start := time.Now(); ; {
 		client, err := dial()
-		if !errors.Is(err, local.ErrNotRunning) || time.Since(start) > startTimeout {
-			return client, err
+		if err == nil {
+			if err = client.Call(ctx, callReady, nil, nil); err == nil {
+				return client, nil
+			}
+			_ = client.Close()
+		} else if !errors.Is(err, local.ErrNotRunning) {
+			return nil, err
+		}
+		if time.Since(start) > startTimeout {
+			return nil, err
 		}
 		select {
 		case <-ctx.Done():
