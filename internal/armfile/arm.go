@@ -228,14 +228,19 @@ func (a *Arm) Scene(chain *kinematics.Chain, jawMM float64, held *motion.Box) *m
 		// An object's size is a guess, and it starts and ends resting on the table.
 		const sink = 2
 		m.Pairs = slices.Clone(m.Pairs)
-		for _, pair := range a.Model.Pairs {
-			if pair[1] == a.hand {
-				m.Pairs = append(m.Pairs, [2]int{pair[0], len(m.Bodies)})
-			}
-		}
-		m.Bodies = append(m.Bodies, motion.Body{Name: "held object", Link: len(a.Model.Chain.Links) - 1, Boxes: []motion.Box{*held}, Sink: sink})
+		a.carry(&m, motion.Body{Name: "held object", Link: len(a.Model.Chain.Links) - 1, Boxes: []motion.Box{*held}, Sink: sink})
 	}
 	return motion.NewScene(m)
+}
+
+// carry adds a body to m, which is to keep clear of whatever the hand does.
+func (a *Arm) carry(m *motion.Model, body motion.Body) {
+	for _, pair := range m.Pairs {
+		if pair[1] == a.hand {
+			m.Pairs = append(m.Pairs, [2]int{pair[0], len(m.Bodies)})
+		}
+	}
+	m.Bodies = append(m.Bodies, body)
 }
 
 // Hand returns the index of the first body that is part of the hand. The rest of

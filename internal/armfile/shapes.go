@@ -55,12 +55,7 @@ func (f *File) bodies(c *checker, a *Arm) {
 			const press = 1.5
 			body.Hull, body.Sink = []kinematics.Vec{{}, back}, press
 		}
-		for _, pair := range m.Pairs {
-			if pair[1] == a.hand {
-				m.Pairs = append(m.Pairs, [2]int{pair[0], len(m.Bodies)})
-			}
-		}
-		m.Bodies = append(m.Bodies, body)
+		a.carry(m, body)
 	}
 }
 
