@@ -226,7 +226,11 @@ func (j *judge) answered(c *call) {
 	if !slices.ContainsFunc(j.calls, func(other *call) bool {
 		return other != c && other != first && other.mayAct() && other.overlaps(first.sent, c.ended)
 	}) {
-		j.check("6 a retry does not move twice", c.reply.Repeated, "%v", c)
+		what := "6 a retry does not move twice"
+		if slices.ContainsFunc(j.clocks, func(step clockReading) bool { return step.from.After(first.ended) && step.from.Before(c.sent) }) {
+			what += ", across a clock step"
+		}
+		j.check(what, c.reply.Repeated, "%v", c)
 	}
 }
 

@@ -65,6 +65,7 @@ var mishaps = []mishap{
 		s.round.undisturbed = true
 		for i, by := range clockSteps(random) {
 			o := order{name: command.Move, params: fmt.Sprintf(`{"dz":%d}`, 3-i%2*6), remote: random.IntN(2) == 0, key: fmt.Sprint(random.Uint64())}
+			s.do(order{name: command.Stop, params: `{}`}) // or the arm would mostly be busy
 			first := s.do(o)
 			if s.step(by); first.outcome == ok {
 				s.do(o).retries = first
