@@ -66,6 +66,8 @@ type Options struct {
 	// With an in-memory listener and time.Sleep, a robot runs under testing/synctest.
 	Listen func() (net.Listener, error)
 	Sleep  func(time.Duration)
+
+	reserved string // what had the arm before a reload, and is to have it again
 }
 
 // imply makes hardware that a program brings real, unless the settings say otherwise.
@@ -75,8 +77,10 @@ func (o *Options) imply(given *Config) {
 	}
 }
 
-// errReload ends an instance so that one with newly saved settings can follow it.
-var errReload = errors.New("the robot's program is taking on new settings")
+// reloading ends an instance so that one with newly saved settings can follow it.
+type reloading struct{ reserved string }
+
+func (*reloading) Error() string { return "the robot's program is taking on new settings" }
 
 // Run runs a robot until ctx ends, and then returns nil with the arm still and
 // holding. It fails only at start-up: absent hardware and an absent gateway are
@@ -100,12 +104,14 @@ func Run(ctx context.Context, given Config, options Options) error {
 		if i, err = build(settings, options); err != nil {
 			break
 		}
-		if err = i.run(ctx); !errors.Is(err, errReload) {
+		err = i.run(ctx)
+		next, again := errors.AsType[*reloading](err)
+		if !again {
 			break
 		}
 		before := settings.Arm
 		// A mock arm stays where it is, as a real one would.
-		options.Mock = own
+		options.Mock, options.reserved = own, next.reserved
 		if settings, err = given.Complete(); settings.Arm == before {
 			options.Mock = i.mock
 		}

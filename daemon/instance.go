@@ -34,7 +34,7 @@ type instance struct {
 	metrics  *meters
 	service  service
 	// reload ends this instance, and starts another from the settings as they are saved.
-	reload func()
+	reload func(reserved string)
 }
 
 // build makes every part, and touches no hardware. Whatever fails here is the
@@ -55,7 +55,7 @@ func build(config Config, options Options) (*instance, error) {
 func (i *instance) buildRobot() (err error) {
 	config := robot.Config{
 		File: i.file, Arm: i.rig.Arm, Gripper: i.rig.Gripper, StopPin: i.rig.StopPin,
-		Folder: i.config.Folder(i.file.ID), IdlePark: i.config.IdlePark, Log: i.options.Log,
+		Folder: i.config.Folder(i.file.ID), IdlePark: i.config.IdlePark, Reserved: i.options.reserved, Log: i.options.Log,
 		Sleep: i.options.Sleep, OnTick: i.onTick, OnFault: func(text string) { i.gateway.report(text) },
 	}
 	if config.Sleep == nil {
@@ -98,7 +98,7 @@ func (i *instance) socketCommands() func(context.Context, local.Role) []node.Com
 	}
 }
 
-// run runs every part until ctx ends, or until reload, for which it returns errReload.
+// run runs every part until ctx ends, or until reload, for which it returns a *reloading.
 func (i *instance) run(ctx context.Context) error {
 	defer i.rig.Close()
 	defer i.commands.Eyes.Close()
@@ -106,7 +106,7 @@ func (i *instance) run(ctx context.Context) error {
 	var parts sync.WaitGroup
 	defer parts.Wait()
 	defer end(nil)
-	i.reload = func() { end(errReload) }
+	i.reload = func(reserved string) { end(&reloading{reserved}) }
 
 	listener, err := i.listen()
 	if err != nil {
@@ -129,8 +129,8 @@ func (i *instance) run(ctx context.Context) error {
 	<-i.robot.Started()
 	parts.Go(func() { server.Serve(ctx, listener) })
 	i.supervise(ctx)
-	if err := context.Cause(ctx); errors.Is(err, errReload) {
-		return err
+	if next, ok := errors.AsType[*reloading](context.Cause(ctx)); ok {
+		return next
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/robotnode/robotnode/internal/command"
-	"github.com/robotnode/robotnode/internal/local"
 )
 
 type lookCmd struct {
@@ -19,7 +18,7 @@ type lookCmd struct {
 }
 
 func (c lookCmd) Run(a *app) error {
-	client, err := local.Find()
+	client, err := a.folders.Find()
 	if err != nil {
 		return err
 	}

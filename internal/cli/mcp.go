@@ -21,18 +21,14 @@ func (mcpCmd) Run(a *app) error {
 	// The daemon that was found first is the only one to return to: a client that
 	// began on a mock must not come to drive a real arm.
 	home := ""
-	dial := func() (*local.Client, error) {
-		if home == "" {
-			clients, _ := local.DialAll() // Find reports what is wrong
-			for folder, client := range clients {
-				home = folder
-				_ = client.Close()
-			}
-			if len(clients) != 1 {
-				return local.Find()
-			}
+	dial := func() (client *local.Client, err error) {
+		if home != "" {
+			return local.Dial(home)
 		}
-		return local.Dial(home)
+		if client, err = a.folders.Find(); err == nil {
+			home = client.StateDir
+		}
+		return client, err
 	}
 	return (&mcp.Server{Version: daemon.Version, Dial: dial}).Serve(a.ctx, a.stdin, a.stdout)
 }

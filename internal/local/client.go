@@ -84,12 +84,6 @@ func Meant() Folders {
 	return []string{ServiceStateDir}
 }
 
-// DialAll connects to every daemon that the environment could mean.
-func DialAll() (map[string]*Client, error) { return Meant().DialAll() }
-
-// Find connects to the one daemon that the environment means.
-func Find() (*Client, error) { return Meant().Find() }
-
 // DialAll connects to those that are running, and returns them by folder.
 func (folders Folders) DialAll() (map[string]*Client, error) {
 	clients, failure := map[string]*Client{}, error(nil)

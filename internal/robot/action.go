@@ -2,14 +2,17 @@ package robot
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/robotnode/robotnode/internal/motion"
 )
 
-// A repeat of the latest action gets its outcome for this long after it ended.
-const repeatWindow = time.Minute
+const (
+	// A repeat of the latest action gets its outcome for this long after it ended.
+	repeatWindow = time.Minute
+	// A terminal that has not come back after a restart in this time has gone.
+	reserveTime = 10 * time.Second
+)
 
 // Order is an action that a caller asks for.
 type Order struct {
@@ -89,7 +92,7 @@ func (r *Robot) admit(ctx context.Context, a *action, received time.Time) (own c
 		return nil, nil, err
 	}
 	own, a.cancel = context.WithCancelCause(ctx)
-	a.done, r.current = make(chan struct{}), a
+	a.done, r.current, r.reservedUntil = make(chan struct{}), a, time.Time{}
 	if received.Before(r.stoppedAt) {
 		a.cancel(errStopped)
 	}
@@ -103,9 +106,15 @@ func (r *Robot) refusalLocked(a *action) *Error {
 	case r.latch.Reason != "" && !a.whileLatched:
 		return latchedError(r.latch.Reason)
 	case r.current != nil:
-		return Errorf(Busy, "the arm is busy with %s, and does one thing at a time; wait for that to end, or stop it", r.current.name)
+		return busy(r.current.name)
+	case a.name != r.Reserved && time.Now().Before(r.reservedUntil):
+		return busy(r.Reserved)
 	}
 	return nil
+}
+
+func busy(with string) *Error {
+	return Errorf(Busy, "the arm is busy with %s, and does one thing at a time; wait for that to end, or stop it", with)
 }
 
 // release takes the arm back from a.
@@ -149,55 +158,4 @@ func (r *Robot) located(e *Error) error {
 		message += " " + e.ending
 	}
 	return &Error{Code: e.Code, Message: message}
-}
-
-// Hold is the arm in a person's charge, for set-up, teaching or calibration.
-type Hold struct {
-	r   *Robot
-	ctx context.Context
-	a   *action
-}
-
-// Hold keeps the arm for fn, so that every order is refused as busy with name. A
-// stop or a latch ends fn's context, and fn must then return.
-func (r *Robot) Hold(ctx context.Context, name string, received time.Time, fn func(context.Context, *Hold) error) error {
-	a := &action{name: name}
-	own, _, refusal := r.admit(ctx, a, received)
-	if refusal != nil {
-		return r.located(refusal)
-	}
-	defer r.release(a)
-	a.acted = true
-	err := fn(own, &Hold{r, own, a})
-	if err != nil && own.Err() != nil {
-		return r.located(interruption(own))
-	}
-	return err
-}
-
-// Do carries out steps, checked as an order's are.
-func (h *Hold) Do(steps ...Step) (Result, error) {
-	result, err := h.r.perform(h.ctx, h.a, Order{Steps: steps})
-	return result, h.r.located(err)
-}
-
-// Lend gives fn the hardware: the control loop only watches the stop pin until fn
-// returns, and then adopts whatever the servos are doing.
-func (h *Hold) Lend(fn func() error) error {
-	lend := func(lent bool) error {
-		h.r.mu.Lock()
-		if h.r.lent, h.r.intended = lent, nil; !h.r.traits.Feedback {
-			h.r.latch.Away, h.r.atRest = true, false // fn may leave hobby servos anywhere.
-		}
-		h.r.mu.Unlock()
-		// The tick under way may have begun before the change.
-		t := task{job: tickOnce{}, ctx: h.ctx, regardless: true}
-		_ = h.r.run(t)
-		return errors.Join(h.r.run(t), h.r.saveLatch())
-	}
-	defer func() { _ = lend(false) }()
-	if err := lend(true); err != nil {
-		return err
-	}
-	return fn()
 }

@@ -47,6 +47,9 @@ type Config struct {
 	Folder string
 	// IdlePark, if not 0, is how long an empty arm holds still before it parks.
 	IdlePark time.Duration
+	// Reserved, if set, names a [Robot.Hold] that goes on from before a restart. The
+	// arm is kept for it for a few seconds, or until a stop.
+	Reserved string
 	Log      *slog.Logger
 
 	// Sleep waits for the next tick. The default is time.Sleep, which fake time can drive.
@@ -68,22 +71,23 @@ type Robot struct {
 	// changed wakes the goroutine that stores and reports what the loop must not wait for.
 	changed chan struct{}
 
-	mu        sync.Mutex
-	seen      reading
-	latch     store.Latch
-	atRest    bool    // hobby servos may be started, since the arm is known to be at rest
-	current   *action // the action that has the arm
-	latest    *action // the last that was not refused
-	task      *task   // the job that the loop is to step
-	stoppedAt time.Time
-	closing   bool
-	lent      bool // the hardware is in other hands
-	blocked   int  // blocked moves in a row
-	idleSince time.Time
-	intended  *Joints      // where the last move meant to end
-	carried   *load        // what the gripper last took hold of
-	path      *motion.Path // what is being followed
-	limits    narrowed
+	mu            sync.Mutex
+	seen          reading
+	latch         store.Latch
+	atRest        bool    // hobby servos may be started, since the arm is known to be at rest
+	current       *action // the action that has the arm
+	latest        *action // the last that was not refused
+	task          *task   // the job that the loop is to step
+	stoppedAt     time.Time
+	reservedUntil time.Time
+	closing       bool
+	lent          bool // the hardware is in other hands
+	blocked       int  // blocked moves in a row
+	idleSince     time.Time
+	intended      *Joints      // where the last move meant to end
+	carried       *load        // what the gripper last took hold of
+	path          *motion.Path // what is being followed
+	limits        narrowed
 }
 
 // New reads the robot's stored state. It touches no hardware.
@@ -91,6 +95,9 @@ func New(config Config) (*Robot, error) {
 	r := &Robot{
 		Config: config, traits: config.Arm.Traits(),
 		started: make(chan struct{}), changed: make(chan struct{}, 1), idleSince: time.Now(),
+	}
+	if r.Reserved != "" {
+		r.reservedUntil = time.Now().Add(reserveTime)
 	}
 	if r.Sleep == nil {
 		r.Sleep = time.Sleep

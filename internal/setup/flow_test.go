@@ -74,6 +74,35 @@ func TestARunGoesOnPastTheDaemonThatIsEnding(t *testing.T) {
 	})
 }
 
+func TestTheArmIsKeptForARunThroughAReload(t *testing.T) {
+	for _, returns := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			o, dials := newOwner(newBench(t, "so101", nil).start()), 0
+			const move = `{"pose":"ready","dry_run":true}`
+			time.Sleep(time.Second)
+			_, err := setup.Attend(t.Context(), func() (*local.Client, error) {
+				if dials++; dials == 2 {
+					_, err := o.call("robot.move", move)
+					has(t, err, "BUSY", "set-up")
+					if !returns {
+						return nil, os.ErrClosed
+					}
+				}
+				return o.dial()
+			}, setup.Request{Steps: []string{"gateway"}}, o)
+			if dials < 2 || (err == nil) != returns {
+				t.Fatalf("after %d dials: %v", dials, err)
+			}
+			if !returns {
+				time.Sleep(10 * time.Second)
+			}
+			if _, err := o.call("robot.move", move); err != nil {
+				t.Errorf("the arm is not free afterwards: %v", err)
+			}
+		})
+	}
+}
+
 func TestWrongToken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := so101(t, nil).once(`Token \(not shown\)`, func() string { return "barley-1234" })

@@ -17,6 +17,7 @@ import (
 
 	"github.com/robotnode/robotnode/hw/board"
 	"github.com/robotnode/robotnode/internal/armfile"
+	"github.com/robotnode/robotnode/internal/command"
 	"github.com/robotnode/robotnode/internal/config"
 	"github.com/robotnode/robotnode/internal/rig"
 	"github.com/robotnode/robotnode/internal/robot"
@@ -37,7 +38,8 @@ type Host struct {
 	// Check says why the robot would not start with other settings.
 	Check func(config.Config) error
 	// Reload starts the robot again from what is saved, and ends every connection.
-	Reload func()
+	// The arm is kept for the hold that it names, if any.
+	Reload func(reserved string)
 }
 
 // Request asks for a run.
@@ -110,8 +112,9 @@ func (h Host) run(ctx context.Context, request Request, d dialogue) (Result, err
 			return Result{}, node.Errorf(node.CodeInvalidParams, "there is no step %.40q; the steps are %s", name, strings.Join(Steps, ", "))
 		}
 	}
+	const name = "set-up by a person at the robot"
 	var failure error
-	err := h.Robot.Hold(ctx, "set-up by a person at the robot", time.Now(), func(ctx context.Context, hold *robot.Hold) error {
+	err := h.Robot.Hold(ctx, name, time.Now(), func(ctx context.Context, hold *robot.Hold) error {
 		f.ctx, f.hold = ctx, hold
 		err := f.takeSteps()
 		if ctx.Err() == nil {
@@ -120,16 +123,16 @@ func (h Host) run(ctx context.Context, request Request, d dialogue) (Result, err
 		}
 		// Whatever was saved must take effect, however the run ended, and before
 		// anybody else is given the arm.
-		if f.result.Reloading {
-			h.Reload()
+		switch {
+		case !f.result.Reloading:
+		case failure == nil && err == nil && len(f.result.Left) > 0:
+			h.Reload(name)
+		default:
+			h.Reload("")
 		}
 		return err
 	})
-	err = cmp.Or(failure, err)
-	if refusal, ok := errors.AsType[*robot.Error](err); ok {
-		err = node.Errorf(string(refusal.Code), "%s", refusal.Message)
-	}
-	return f.result, err
+	return f.result, command.Coded(cmp.Or(failure, err))
 }
 
 func (f *flow) takeSteps() error {
