@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+	"golang.org/x/net/netutil"
 
 	"github.com/robotnode/robotnode/node"
 )
@@ -56,10 +57,10 @@ func (m *meters) listen(address string) (serve func(context.Context), err error)
 	if err != nil {
 		return nil, fmt.Errorf("ROBOT_METRICS: %w", err)
 	}
-	const patience = 10 * time.Second
+	const patience, maxClients = 10 * time.Second, 32
 	server := &http.Server{Handler: m, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: 8 << 10}
 	return func(ctx context.Context) {
 		defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-		_ = server.Serve(listener)
+		_ = server.Serve(netutil.LimitListener(listener, maxClients))
 	}, nil
 }

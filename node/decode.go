@@ -17,7 +17,8 @@ import (
 // It takes what a model plainly means: "120" for 120, "true" for true, "Grab" for
 // the enum value grab, an object or list written inside a string, null for an
 // optional field, and no parameters for {}. It refuses the rest with an [*Error] of
-// code INVALID_PARAMS that names the field. The limits are 1 MiB and 32 levels.
+// code INVALID_PARAMS that names the field. The limits are 1 MiB, 32 levels,
+// and 4096 entries in a list or a map.
 func Decode[P any](params json.RawMessage) (P, error) {
 	var p, zero P
 	s, err := paramsShape(reflect.TypeFor[P]())
@@ -187,10 +188,15 @@ func (s *shape) decodeComposite(written []byte, v reflect.Value) *fault {
 	return nil
 }
 
+func tooManyItems() *fault { return faultf("has more entries than the limit of %d", maxParamsItems) }
+
 func (s *shape) decodeList(data []byte, v reflect.Value) *fault {
 	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	for item, rest := cut(data[1 : len(data)-1]); item != nil; item, rest = cut(rest) {
 		i := v.Len()
+		if i == maxParamsItems {
+			return tooManyItems()
+		}
 		v.Grow(1)
 		v.SetLen(i + 1)
 		if f := s.elem.decode(item, v.Index(i)); f != nil {
@@ -208,7 +214,9 @@ func (s *shape) decodeMap(data []byte, v reflect.Value) *fault {
 		if seen[key] {
 			return faultf("is given twice").under(key)
 		}
-		seen[key] = true
+		if seen[key] = true; len(seen) > maxParamsItems {
+			return tooManyItems()
+		}
 		if isNull(value) {
 			continue
 		}

@@ -55,7 +55,8 @@ const (
 	maxFrameBytes  = 4 << 20
 	maxParamsBytes = 1 << 20
 	maxParamsDepth = 32
-	maxCalls       = 64 // running at once, for each command
+	maxParamsItems = 4096 // in one list or map
+	maxCalls       = 64   // running at once, for each command
 	maxRefusals    = 4096
 	maxRemembered  = 64
 	maxQuoted      = 60 // characters of a caller's text that an error repeats

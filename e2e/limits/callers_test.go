@@ -74,8 +74,8 @@ func tryParameters(t *testing.T, call func(name, params string) error) {
 		{command.Sequence, deep(32), "steps[0]"},
 		{command.Sequence, deep(33), "more than 32 deep"},
 		{command.Sequence, deep(900), "more than 32 deep"},
-		{command.Sequence, `{"steps":[` + strings.Repeat("{},", 300_000) + `{}]}`, "1 to 50"},
-		{command.Move, `{"joints_deg":{` + numbered(`"#":0,`, 70_000) + `"":0}}`, "joint"},
+		{command.Sequence, `{"steps":[` + strings.Repeat("{},", 300_000) + `{}]}`, "limit of 4096"},
+		{command.Move, `{"joints_deg":{` + numbered(`"#":0,`, 70_000) + `"":0}}`, "limit of 4096"},
 		{command.Move, `{` + numbered(`"#":0,`, 70_000) + `"":0}`, "INVALID_PARAMS"},
 		{command.Move, `{"pose":"` + strings.Repeat("p", 1000*kib) + `"}`, "there is no pose"},
 		{command.Move, `{"y":0,"z":0,"x":` + strings.Repeat("9", 1000*kib) + `}`, "INVALID_PARAMS"},
@@ -101,6 +101,13 @@ func TestTheGateway(t *testing.T) {
 		refusal(t, call(command.Status, padded("{}", size)), "limit of 1048576 bytes")
 	}
 	tryParameters(t, call)
+	var heavy sync.WaitGroup
+	for range 40 {
+		heavy.Go(func() {
+			refusal(t, call(command.Sequence, `{"steps":[`+strings.Repeat("{},", 300_000)+`{}]}`), "limit of 4096")
+		})
+	}
+	heavy.Wait()
 
 	// Frames that name no call have nobody to be refused to.
 	for _, frame := range []string{nested("[", "]", 2*mib), `{"type":"event","event":"presence","payload":{"presence":[` + strings.Repeat("{},", mib) + `{}]}}`} {
@@ -167,6 +174,7 @@ func TestTheSocketsClients(t *testing.T) {
 				break
 			}
 		}
+		refusal(t, exchange(dial(t, "unix", local.Socket(r.Dir)), endless("{")), "limit of 4 KiB")
 		for range 1000 {
 			dial(t, "unix", local.Socket(r.Dir))
 		}

@@ -215,7 +215,7 @@ func TestFilesOfSteps(t *testing.T) {
 	r.Do("sequence", text(padded(steps(50), 256*kib)).at(t, filepath.Join(folder, "full")))
 	for name, file := range (files{
 		"one too many": {text(steps(51)), "1 to 50"},
-		"many":         {text(steps(18_000)), "1 to 50"},
+		"many":         {text(steps(18_000)), "limit of 4096"},
 		"nested":       {text(nested("[", "]", 100_000)), "steps"},
 		"huge":         {huge, "limit of 256 KiB"},
 		"endless":      {zeros, "limit of 256 KiB"},

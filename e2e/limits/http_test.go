@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -114,4 +115,7 @@ func TestMetrics(t *testing.T) {
 		dial(t, "tcp", page.Host)
 	}
 	serves(t, r)
+	if open := must(os.ReadDir(fmt.Sprintf("/proc/%d/fd", r.PID())))(t); len(open) > 100 {
+		t.Errorf("idle clients hold %d descriptors", len(open))
+	}
 }

@@ -52,7 +52,7 @@ func TestMCP(t *testing.T) {
 		return ask(toolCall(id, name, params), id)
 	})
 	stopsAction(t, r, func() {
-		refusal(t, ask(numbered(toolCall("#", "robot.status", "{}"), 1000)+toolCall("stop", "robot.stop", "{}"), "stop"), "position")
+		refusal(t, ask(numbered(toolCall("#", "robot.status", "{}"), 10_000)+toolCall("stop", "robot.stop", "{}"), "stop"), "position")
 	})
 
 	// A line that cannot be read has no id to answer, so it ends the session.

@@ -22,6 +22,7 @@ const (
 // The limits of the socket.
 const (
 	maxRequestBytes = 1 << 20
+	maxStopBytes    = 4 << 10 // a request of a client past maxClients
 	maxReplyBytes   = 32 << 20
 	maxClients      = 128
 	// The most calls of one command that may run on a connection. Each command is

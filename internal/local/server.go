@@ -100,7 +100,11 @@ func (c *connection) serve(ctx context.Context, s *Server) {
 
 	tables := map[Role]map[string]node.Handler{}
 	lines := bufio.NewScanner(c)
-	lines.Buffer(nil, maxRequestBytes)
+	limit := maxRequestBytes
+	if c.crowded {
+		limit = maxStopBytes
+	}
+	lines.Buffer(nil, limit)
 	for lines.Scan() {
 		var r Request
 		if err := json.Unmarshal(lines.Bytes(), &r); err != nil {
@@ -119,7 +123,7 @@ func (c *connection) serve(ctx context.Context, s *Server) {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		c.send(0, nil, node.Errorf(node.CodeInvalidParams, "the request is over the limit of %d KiB", maxRequestBytes>>10))
+		c.send(0, nil, node.Errorf(node.CodeInvalidParams, "the request is over the limit of %d KiB", limit>>10))
 	}
 }
 

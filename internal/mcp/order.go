@@ -15,7 +15,10 @@ import (
 // After the input has ended, requests already read have this long to be answered.
 const drainTimeout = 2 * time.Second
 
+const maxPending = 256
+
 var (
+	errCrowded = node.Errorf(node.CodeBusy, "%d requests are unanswered, which is the limit", maxPending)
 	errStopped = node.Errorf("STOPPED", "a stop arrived after this call, which had not begun; nothing moved")
 	errHungUp  = node.Errorf("STOPPED", "the client hung up before this call began; nothing moved")
 )
@@ -57,13 +60,19 @@ func (o *ordered) Connect(ctx context.Context) (_ sdk.Connection, err error) {
 }
 
 func (o *ordered) Read(ctx context.Context) (jsonrpc.Message, error) {
-	message, err := o.Connection.Read(ctx)
-	if err != nil {
-		o.drain()
-	} else if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
-		o.admit(request)
+	for {
+		message, err := o.Connection.Read(ctx)
+		if err != nil {
+			o.drain()
+			return nil, err
+		}
+		request, ok := message.(*jsonrpc.Request)
+		if !ok || !request.IsCall() || o.admit(request) {
+			return message, nil
+		}
+		// If this fails the client has gone, which the next read finds.
+		_ = o.Connection.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: errCrowded})
 	}
-	return message, err
 }
 
 func (o *ordered) Write(ctx context.Context, message jsonrpc.Message) error {
@@ -78,11 +87,15 @@ func (o *ordered) Write(ctx context.Context, message jsonrpc.Message) error {
 	return o.Connection.Write(ctx, message)
 }
 
-func (o *ordered) admit(request *jsonrpc.Request) {
+// admit reports whether there is room for a request. Stops have room of their own.
+func (o *ordered) admit(request *jsonrpc.Request) bool {
 	a := &arrival{kind: o.kindOf(request), extra: new(sdk.RequestExtra), answered: make(chan struct{})}
 	a.wanted, a.overtake = context.WithCancelCause(context.Background())
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if n := len(o.pending); n >= maxPending && a.kind != stop || n >= 2*maxPending {
+		return false
+	}
 	for _, earlier := range o.pending {
 		switch {
 		case a.kind == stop && earlier.kind == action:
@@ -95,6 +108,7 @@ func (o *ordered) admit(request *jsonrpc.Request) {
 	if o.pending[request.ID] == nil {
 		o.pending[request.ID], request.Extra = a, a.extra
 	}
+	return true
 }
 
 func (o *ordered) kindOf(request *jsonrpc.Request) kind {
