@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"math"
 	"os"
 	"path/filepath"
@@ -147,11 +146,11 @@ func (o owner) abortsAMove() {
 }
 
 func (o owner) readsMetrics() {
-	var metrics json.RawMessage
-	if err := o.gw.Call(o.Context(), "robot.metrics", nil, &metrics); err != nil {
+	metrics, err := o.gw.Shell(documented(o.T, "openclaw gateway call"))
+	if err != nil {
 		o.Fatal(err)
 	}
-	o.expect(string(metrics), `"connected":true`, `"robot_sequence":{"calls":1,"errors":{}`, `"UNREACHABLE":1`)
+	o.expect(strings.Join(strings.Fields(metrics), ""), `"connected":true`, `"robot_sequence":{"calls":1,"errors":{}`, `"UNREACHABLE":1`)
 }
 
 func (o owner) approvesMotion() {
