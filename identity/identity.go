@@ -1,25 +1,30 @@
 // Package identity keeps what makes a device known to OpenClaw gateways: its
 // Ed25519 key, and the device tokens that gateways have issued to that key.
+//
+// A program calls [Open] and gives the result to its node, which does the rest.
+// [Identity.Sign] and the token methods are for code that speaks the protocol itself.
 package identity
 
 import (
 	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"strconv"
 	"strings"
+	"sync"
 )
 
 // Identity is a device's key and its tokens. It is safe for concurrent use.
 type Identity struct {
-	key    ed25519.PrivateKey
-	id     string
-	tokens *tokenStore
+	key        ed25519.PrivateKey
+	id         string
+	tokensPath string // empty for an identity in memory
+
+	mu      sync.Mutex
+	tokens  []savedToken
+	unsaved bool // the last write of the tokens failed
 }
 
 // Open reads the OpenClaw device.json at path, or creates it with a new key if
@@ -43,19 +48,18 @@ func OpenWithTokens(path, tokensPath string) (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Identity{key: key, id: deviceID(key), tokens: tokens}, nil
+	return &Identity{key: key, id: deviceID(key), tokensPath: tokensPath, tokens: tokens}, nil
 }
 
 // New returns a fresh identity that lives only in memory, for tests and demos.
 func New() *Identity {
 	key := newKey()
-	return &Identity{key: key, id: deviceID(key), tokens: &tokenStore{}}
+	return &Identity{key: key, id: deviceID(key)}
 }
 
 func newKey() ed25519.PrivateKey {
-	seed := make([]byte, ed25519.SeedSize)
-	_, _ = rand.Read(seed) // documented never to fail
-	return ed25519.NewKeyFromSeed(seed)
+	_, key, _ := ed25519.GenerateKey(nil) // the system's random source never fails
+	return key
 }
 
 func publicKey(key ed25519.PrivateKey) ed25519.PublicKey { return key.Public().(ed25519.PublicKey) }
@@ -70,50 +74,3 @@ func (i *Identity) ID() string { return i.id }
 
 // String returns the device id, so that printing an Identity shows no secret.
 func (i *Identity) String() string { return i.id }
-
-// Claim is what a device vouches for when it connects.
-type Claim struct {
-	ClientID, ClientMode, Role string
-	Scopes                     []string
-	Platform, DeviceFamily     string
-	// Token is the shared, device or bootstrap token sent with the request, if any.
-	Token string
-	// Nonce and SignedAt (Unix ms) are those of the gateway's challenge. Using
-	// the gateway's time lets a device connect before its own clock is set.
-	Nonce    string
-	SignedAt int64
-}
-
-// Proof is a signed [Claim]: the "device" member of a connect request.
-type Proof struct {
-	ID        string `json:"id"`
-	PublicKey string `json:"publicKey"`
-	Signature string `json:"signature"`
-	SignedAt  int64  `json:"signedAt"`
-	Nonce     string `json:"nonce"`
-}
-
-// Sign signs c in OpenClaw's v3 form.
-func (i *Identity) Sign(c Claim) Proof {
-	text := strings.Join([]string{
-		"v3", i.id, c.ClientID, c.ClientMode, c.Role, strings.Join(c.Scopes, ","),
-		strconv.FormatInt(c.SignedAt, 10), c.Token, c.Nonce, fold(c.Platform), fold(c.DeviceFamily),
-	}, "|")
-	return Proof{
-		ID:        i.id,
-		PublicKey: base64.RawURLEncoding.EncodeToString(publicKey(i.key)),
-		Signature: base64.RawURLEncoding.EncodeToString(ed25519.Sign(i.key, []byte(text))),
-		SignedAt:  c.SignedAt,
-		Nonce:     c.Nonce,
-	}
-}
-
-// fold trims s and lower-cases its ASCII letters only, as the gateway does.
-func fold(s string) string {
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, strings.TrimSpace(s))
-}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"sync"
 )
 
 // savedToken names its device, since one file may outlive a change of key.
@@ -21,33 +20,25 @@ type tokenFile struct {
 	Tokens  []savedToken `json:"tokens"`
 }
 
-type tokenStore struct {
-	path string // empty for an identity in memory
-
-	mu      sync.Mutex
-	saved   []savedToken
-	unsaved bool // the last write failed
-}
-
-func readTokens(path string) (*tokenStore, error) {
+func readTokens(path string) ([]savedToken, error) {
 	var f tokenFile
 	err := readFile(path, &f, "delete it; the gateway's token or a new setup code gets another device token")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return &tokenStore{path: path, saved: f.Tokens}, nil
+	return f.Tokens, nil
 }
 
 // Token returns the device token that the gateway at the given URL issued, or "".
 func (i *Identity) Token(gateway string) string {
-	i.tokens.mu.Lock()
-	defer i.tokens.mu.Unlock()
+	i.mu.Lock()
+	defer i.mu.Unlock()
 	return i.tokenLocked(gateway)
 }
 
 func (i *Identity) tokenLocked(gateway string) string {
-	if at := slices.IndexFunc(i.tokens.saved, i.issuedBy(gateway)); at >= 0 {
-		return i.tokens.saved[at].Token
+	if at := slices.IndexFunc(i.tokens, i.issuedBy(gateway)); at >= 0 {
+		return i.tokens[at].Token
 	}
 	return ""
 }
@@ -59,22 +50,21 @@ func (i *Identity) issuedBy(gateway string) func(savedToken) bool {
 // SetToken stores the device token for a gateway; "" forgets it. If the file
 // cannot be written, the token still holds until the program exits.
 func (i *Identity) SetToken(gateway, token string) error {
-	s := i.tokens
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i.tokenLocked(gateway) == token && !s.unsaved {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.tokenLocked(gateway) == token && !i.unsaved {
 		return nil
 	}
-	s.saved = slices.DeleteFunc(s.saved, i.issuedBy(gateway))
+	i.tokens = slices.DeleteFunc(i.tokens, i.issuedBy(gateway))
 	if token != "" {
-		s.saved = append(s.saved, savedToken{DeviceID: i.id, Gateway: gateway, Token: token})
+		i.tokens = append(i.tokens, savedToken{DeviceID: i.id, Gateway: gateway, Token: token})
 	}
-	if s.path == "" {
+	if i.tokensPath == "" {
 		return nil
 	}
-	err := writeFile(s.path, os.Rename, tokenFile{Version: fileVersion, Tokens: s.saved})
-	if s.unsaved = err != nil; s.unsaved {
-		return fmt.Errorf("save the device token in %s: %w", s.path, err)
+	err := writeFile(i.tokensPath, os.Rename, tokenFile{Version: fileVersion, Tokens: i.tokens})
+	if i.unsaved = err != nil; i.unsaved {
+		return fmt.Errorf("save the device token in %s: %w", i.tokensPath, err)
 	}
 	return nil
 }
