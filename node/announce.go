@@ -9,13 +9,11 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/robotnode/robotnode/node/internal/tools"
 )
 
-const (
-	publishMethod = "node.pluginTools.update"
-	// A plugin from package plugin adds a method of this and the node's name.
-	servesMethod = "node-plugin."
-)
+const publishMethod = "node.pluginTools.update"
 
 // errReoffer ends a link so that the next one offers the commands afresh. A
 // gateway leaves out of the approval whatever was not allow-listed when the node
@@ -54,8 +52,8 @@ func (n *Node) announce(l *link) error {
 		if justApproved && len(missing) > 0 && l.idle() {
 			return errReoffer
 		}
-		useless := len(missing) > 0 && len(missing) == len(n.names)
 		state, detail := n.standing(waiting, missing, err)
+		useless := state == StateWaiting && !waiting // approved, but with no tool allowed
 		news := detail != "" && n.sayOnce(detail, detail)
 		n.setState(state, detail, "")
 		if first {
@@ -120,7 +118,7 @@ func transient(err error) bool {
 // publish sends the tools, and returns the commands whose tools are not in effect.
 func (n *Node) publish(l *link) (missing []string, err error) {
 	// A plugin already gives the agent these tools, and it should not see them twice.
-	if slices.Contains(l.hello.Features.Methods, servesMethod+n.opts.Name) {
+	if slices.Contains(l.hello.Features.Methods, tools.ServesMethod+n.opts.Name) {
 		return nil, nil
 	}
 	params := map[string]any{"tools": n.tools}

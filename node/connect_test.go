@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -90,6 +91,21 @@ func TestAllowListSetAfterConnecting(t *testing.T) {
 		if pass(10 * time.Minute); r.Status().Reconnects != before {
 			t.Error("the node went on reconnecting")
 		}
+	})
+}
+
+func TestAllowListSetLateForANodeWithUnlistedCommands(t *testing.T) {
+	withRig(t, nodetest.Options{Pairing: true, Allow: []string{}}, func(_ *testing.T, r *rig) {
+		r.start(node.Command{Name: "snap", Unlisted: true, Handler: func(context.Context, node.Call) (any, error) { return nil, nil }})
+		r.gw.Approve()
+		pass(3 * time.Second)
+		r.gw.Approve()
+		pass(10 * time.Second)
+		r.expect(node.StateWaiting, "allows none")
+		r.gw.Allow("snap", "echo", "wait")
+		pass(35 * time.Second)
+		r.gw.Approve()
+		r.expectWorking()
 	})
 }
 

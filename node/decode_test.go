@@ -101,6 +101,25 @@ func TestDecode(t *testing.T) {
 	}
 }
 
+func TestListsAndMapsAreBounded(t *testing.T) {
+	type params struct {
+		List []int
+		Map  map[string]int
+	}
+	for size, refused := range map[int]bool{4096: false, 4097: true} {
+		full := map[string]int{}
+		for i := range size {
+			full[fmt.Sprint(i)] = i
+		}
+		for _, p := range []params{{make([]int, size), map[string]int{}}, {[]int{}, full}} {
+			data, _ := json.Marshal(p)
+			if _, err := node.Decode[params](data); (err != nil) != refused || refused && !strings.Contains(err.Error(), "limit of 4096") {
+				t.Errorf("a list of %d and a map of %d: %v", len(p.List), len(p.Map), err)
+			}
+		}
+	}
+}
+
 func schemaOf[P any]() *jsonschema.Schema {
 	return node.Typed(node.Command{Name: "c"}, func(context.Context, node.Call, P) (int, error) { return 0, nil }).Schema
 }

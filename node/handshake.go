@@ -114,7 +114,8 @@ func (l *link) await(wanted func(frame) bool) (frame, error) {
 }
 
 // connectParams has exactly the fields that every gateway knows: any other is fatal.
-func (n *Node) connectParams(c credential, nonce string, now int64) map[string]any {
+// It signs with the time of the challenge, as the device's own clock may be years out.
+func (n *Node) connectParams(c credential, nonce string, challengedAt int64) map[string]any {
 	// Pairing pins these two, so they must not change between releases.
 	platform, family := runtime.GOOS, "Linux"
 	if platform == "darwin" {
@@ -135,7 +136,7 @@ func (n *Node) connectParams(c credential, nonce string, now int64) map[string]a
 		"device": n.opts.Identity.Sign(identity.Claim{
 			ClientID: clientID, ClientMode: role, Role: role, Platform: platform, DeviceFamily: family,
 			Token: cmp.Or(c.Token, c.DeviceToken, c.BootstrapToken),
-			Nonce: nonce, SignedAt: cmp.Or(now, time.Now().UnixMilli()),
+			Nonce: nonce, SignedAt: cmp.Or(challengedAt, time.Now().UnixMilli()),
 		}),
 	}
 }

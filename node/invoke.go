@@ -1,21 +1,18 @@
 package node
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime/debug"
 	"strings"
 	"time"
 )
 
 const resultIDPrefix = "result-"
-
-// invokeHead finds a call's id at the start of a frame too large to parse.
-var invokeHead = regexp.MustCompile(`^\{"type":"event","event":"node\.invoke\.request","payload":\{"id":"([\w-]{1,128})"`)
 
 type invokeRequest struct {
 	ID, Command, ParamsJSON, IdempotencyKey string
@@ -58,8 +55,8 @@ func (l *link) invoke(ctx context.Context, payload json.RawMessage) {
 		err = paramsTooLarge()
 	default:
 		call := Call{Command: r.Command, IdempotencyKey: r.IdempotencyKey, Received: received}
-		if r.ParamsJSON != "" {
-			call.Params = json.RawMessage(r.ParamsJSON)
+		if params := strings.TrimSpace(r.ParamsJSON); params != "" {
+			call.Params = json.RawMessage(params)
 		}
 		err = l.start(ctx, r, c, call)
 	}
@@ -87,13 +84,13 @@ func (l *link) start(ctx context.Context, r invokeRequest, c *served, call Call)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	l.calls[r.ID] = cancel
+	stop := func() {}
+	if limit := r.limit(c); limit > 0 {
+		ctx, stop = context.WithTimeout(ctx, limit)
+	}
 	l.handlers.Go(func() {
 		defer cancel(nil)
-		if limit := r.limit(c); limit > 0 {
-			var stop context.CancelFunc
-			ctx, stop = context.WithTimeout(ctx, limit-max(time.Since(call.Received), 0))
-			defer stop()
-		}
+		defer stop()
 		l.send(context.Background(), l.handle(ctx, r.ID, c, call))
 		<-c.slots
 		l.mu.Lock()
@@ -164,9 +161,12 @@ func (l *link) failure(id string, err error) []byte {
 // is full, the refusal is dropped and that caller times out.
 func (l *link) refuse(id string, err error) { offer(l.refusals, l.failure(id, err)) }
 
+// refuseOversized answers a call whose frame is too large to parse. Every gateway
+// writes the call's id first.
 func (l *link) refuseOversized(start []byte) {
-	if head := invokeHead.FindSubmatch(start); head != nil {
-		l.refuse(string(head[1]), paramsTooLarge())
+	rest, isCall := bytes.CutPrefix(start, []byte(`{"type":"event","event":"node.invoke.request","payload":{"id":"`))
+	if id, _, _ := bytes.Cut(rest, []byte(`"`)); isCall && len(id) <= maxID {
+		l.refuse(string(id), paramsTooLarge())
 	}
 }
 

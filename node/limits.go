@@ -56,8 +56,10 @@ const (
 	maxParamsBytes = 1 << 20
 	maxParamsDepth = 32
 	maxParamsItems = 4096 // in one list or map
+	maxCommandName = 128
+	maxID          = 128  // of a call or a pairing request
 	maxCalls       = 64   // running at once, for each command
-	maxRefusals    = 4096
-	maxRemembered  = 64
-	maxQuoted      = 60 // characters of a caller's text that an error repeats
+	maxRefusals    = 4096 // waiting to be sent
+	maxRemembered  = 64   // warnings that are not to be repeated
+	maxQuoted      = 60   // characters of a caller's text that an error repeats
 )

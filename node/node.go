@@ -4,6 +4,9 @@
 // Declare commands with [Typed], pass them to [New], and call [Node.Run]. The
 // node pairs, keeps its device token, publishes its commands as agent tools,
 // watches the link and reconnects. One build works with gateway protocols 3 and 4.
+//
+// Package nodetest has a gateway to test a node with, and package plugin gives a
+// node's tools to gateways that do not take them from the node itself.
 package node
 
 import (
@@ -95,7 +98,8 @@ func (n *Node) Run(ctx context.Context) error {
 
 // Emit sends the gateway a node event and waits for it to be accepted. The event
 // "agent.request", with a payload such as {"message": "the lamp has failed"},
-// starts an agent turn.
+// starts an agent turn. Nothing is queued: with no link, Emit returns
+// [ErrNotConnected]. It waits for ten seconds at most.
 func (n *Node) Emit(ctx context.Context, event string, payload any) error {
 	l := n.link.Load()
 	if l == nil {

@@ -17,10 +17,8 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/robotnode/robotnode/identity"
+	"github.com/robotnode/robotnode/node/internal/tools"
 )
-
-// DefaultPluginID is the [Options.PluginID] of a node that sets none.
-const DefaultPluginID = "robotnode"
 
 // Options configure a [Node]. Only a credential is required.
 type Options struct {
@@ -36,13 +34,15 @@ type Options struct {
 	// Name is what the gateway calls the node. The default is the host's name.
 	Name string
 	// Version is the program's version, shown by the gateway.
-	Version      string
+	Version string
+	// Capabilities are labels for what the node can do, such as "lights".
 	Capabilities []string
 	// Identity is the device's key. The default is one for each Name, kept under
 	// openclaw-node in the user's configuration folder.
 	Identity *identity.Identity
 
-	// PluginID groups the node's tools in the gateway's tool policy.
+	// PluginID groups the node's tools in the gateway's tool policy. The default
+	// is "robotnode".
 	PluginID string
 	// ToolPrefix tells apart the tools of two like nodes; see [Command.ToolName].
 	ToolPrefix string
@@ -56,11 +56,13 @@ type Options struct {
 	// failed; 0 is no limit. Waiting for approval is not a failure.
 	MaxReconnects int
 
-	// OnEvent is called for each [Event], in order, on Run's goroutine.
+	// OnEvent is called for each [Event], in order, on Run's goroutine, so it
+	// should return quickly. Commands are served meanwhile.
 	OnEvent func(Event)
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
-	// Dial replaces the TCP dialer. Its connections may implement [AckReporter].
+	// Dial replaces the TCP dialer. A cut in a connection that is not a TCP socket
+	// is noticed as a frozen gateway is, which may take longer than LinkTimeout.
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
 }
 
@@ -101,7 +103,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.Version = cmp.Or(o.Version, "0.0.0")
 	// A token that was pasted or read from a file often ends in a newline.
 	o.Token = strings.TrimSpace(o.Token)
-	o.PluginID = cmp.Or(o.PluginID, DefaultPluginID)
+	o.PluginID = cmp.Or(o.PluginID, tools.DefaultPluginID)
 	o.LinkTimeout = cmp.Or(o.LinkTimeout, defaultLinkTimeout)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	// Never nil: the gateway refuses null for a list.
@@ -109,8 +111,8 @@ func (o Options) withDefaults() (Options, error) {
 	switch {
 	case o.LinkTimeout < minLinkTimeout || o.LinkTimeout > maxLinkTimeout:
 		return o, fmt.Errorf("NODE_LINK_TIMEOUT: %v is not between %v and %v", o.LinkTimeout, minLinkTimeout, maxLinkTimeout)
-	case o.ToolPrefix != "" && !toolName.MatchString(o.ToolPrefix):
-		return o, fmt.Errorf("NODE_TOOL_PREFIX: %q must be a letter followed by letters, digits, _ or -", o.ToolPrefix)
+	case o.ToolPrefix != "" && !tools.ValidName(o.ToolPrefix):
+		return o, fmt.Errorf("NODE_TOOL_PREFIX: %q must be a letter followed by up to 63 letters, digits, _ or -", o.ToolPrefix)
 	case o.MaxReconnects < 0:
 		return o, errors.New("MaxReconnects is negative: use 0 for no limit, or NoReconnect")
 	case slices.Contains(o.Capabilities, ""):

@@ -2,11 +2,8 @@ package node_test
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
 	"fmt"
 	"net"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -69,6 +66,7 @@ func TestBadCommandsAreNamed(t *testing.T) {
 	}
 	for want, commands := range map[string][]node.Command{
 		"a name is":      {{Name: "it's", Handler: h}},
+		"up to 127":      {{Name: strings.Repeat("a", 129), Unlisted: true, Handler: h}},
 		"no Handler":     {{Name: "a"}},
 		"twice":          {{Name: "a", Handler: h}, {Name: "a", Handler: h}},
 		"same tool name": {{Name: "a.b", Handler: h}, {Name: "a_b", Handler: h}},
@@ -131,40 +129,6 @@ func TestNameThatResolvesToAPublicAddress(t *testing.T) {
 	})
 }
 
-func TestCertificatePinning(t *testing.T) {
-	donor := httptest.NewTLSServer(nil)
-	donor.Close()
-	sum := sha256.Sum256(donor.Certificate().Raw)
-	for pin, want := range map[string]string{
-		"SHA256:" + strings.ReplaceAll(fmt.Sprintf("% X", sum), " ", ":"): "",
-		strings.Repeat("0", 64): fmt.Sprintf("does not match OPENCLAW_GATEWAY_FINGERPRINT: its SHA-256 is %x", sum),
-		"":                      "set OPENCLAW_GATEWAY_FINGERPRINT",
-	} {
-		r := newRig(t, nodetest.Options{})
-		ln, err := tls.Listen("tcp", "127.0.0.1:0", donor.TLS)
-		if err != nil {
-			t.Fatal(err)
-		}
-		r.gw.Serve(ln)
-		opts := r.opts
-		opts.URL, opts.Dial, opts.Fingerprint, opts.NoReconnect = "wss://"+ln.Addr().String(), nil, pin, true
-		ctx, cancel := context.WithCancel(t.Context())
-		opts.OnEvent = func(e node.Event) {
-			if e.Kind == node.EventConnected {
-				cancel()
-			}
-		}
-		n, err := node.New(opts)
-		if err == nil {
-			err = n.Run(ctx)
-		}
-		cancel()
-		if logins := len(r.gw.Logins()); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) || (logins > 0) != (want == "") {
-			t.Errorf("pin %q: %v, after %d logins", pin, err, logins)
-		}
-	}
-}
-
 // The e2e module runs these steps on real gateways.
 func TestPairingSteps(t *testing.T) {
 	commands := func(s node.Status) (lines string) {
@@ -190,7 +154,9 @@ func TestPairingSteps(t *testing.T) {
 			t.Errorf("for %s:\n%s", url, got)
 		}
 	}
-	if got := commands(node.Status{RequestID: "x; reboot"}); strings.Contains(got, "reboot") {
-		t.Errorf("the gateway's text reached a shell command:\n%s", got)
+	for _, id := range []string{"x; reboot", strings.Repeat("reboot", 22)} {
+		if got := commands(node.Status{RequestID: id}); strings.Contains(got, "reboot") {
+			t.Errorf("the gateway's text reached a shell command:\n%s", got)
+		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/robotnode/robotnode/node/internal/tools"
 )
 
 // generation is a range of gateway versions that are set up alike.
@@ -43,7 +45,7 @@ func generationsOf(version string) []generation {
 // PairingSteps returns what the owner must do on a gateway with default settings
 // for an agent to use the given commands. It is written for
 // status.GatewayVersion, or for every version if that is empty. An empty pluginID
-// stands for [DefaultPluginID].
+// stands for the default of [Options.PluginID].
 //
 // Each shell command is a line of its own that begins with "openclaw ". An id that
 // the node cannot know is written REQUEST_ID, below the command that shows it.
@@ -59,7 +61,7 @@ func PairingSteps(status Status, commands []string, pluginID string) string {
 		if len(all) > 1 {
 			fmt.Fprintf(&b, "\n== %s ==\n", g.title)
 		}
-		for i, step := range g.steps(status, commands, cmp.Or(pluginID, DefaultPluginID)) {
+		for i, step := range g.steps(status, commands, cmp.Or(pluginID, tools.DefaultPluginID)) {
 			fmt.Fprintf(&b, "\n%d. %s\n", i+1, step)
 		}
 	}
@@ -74,12 +76,12 @@ func (g generation) steps(status Status, commands []string, pluginID string) []s
 	setList := func(purpose, key string, values []string) {
 		add(purpose+"\nThis replaces the list, so first add to it whatever\n`openclaw config get "+key+"` shows.", setCommand(key, values))
 	}
-	tools := []string{pluginID}
+	shown := []string{pluginID}
 	if !g.nodeTools {
-		tools = append(tools, "nodes")
+		shown = append(shown, "nodes")
 	}
 	setList("Show the tools to the agent, which a tools.profile such as \"coding\" does not.\n"+
-		"(If you have set tools.allow, add the names there instead.)", "tools.alsoAllow", tools)
+		"(If you have set tools.allow, add the names there instead.)", "tools.alsoAllow", shown)
 	allow := "Allow the node's commands. An approval covers only those already allowed."
 	if !g.nodeTools {
 		allow += "\nThe gateway then restarts itself."
@@ -108,7 +110,7 @@ func (g generation) steps(status Status, commands []string, pluginID string) []s
 		retry = "\nIf a command fails with \"scope upgrade pending approval (requestId: X)\",\nrun `openclaw devices approve X` and repeat it."
 	}
 	switch {
-	case requestID.MatchString(status.RequestID):
+	case shellSafe(status.RequestID):
 		add(device+". The node then connects by itself."+retry, approveCommand(status.RequestID))
 	case status.GatewayVersion == "" || status.State != StateConnected && status.State != StateWaiting:
 		add(device+", with the node running. If no request is listed,\nas for a node on the gateway's own machine, go on."+retry,
@@ -122,8 +124,10 @@ func (g generation) steps(status Status, commands []string, pluginID string) []s
 	return steps
 }
 
-// requestID matches what is safe to print in a shell command.
-var requestID = regexp.MustCompile(`^\w[\w-]{0,63}$`)
+var plainID = regexp.MustCompile(`^\w[\w-]*$`)
+
+// shellSafe reports whether an id from the gateway may be printed in a shell command.
+func shellSafe(id string) bool { return len(id) <= maxID && plainID.MatchString(id) }
 
 func approveCommand(id string) string { return "devices approve " + cmp.Or(id, "REQUEST_ID") }
 
@@ -149,14 +153,4 @@ func commandAdvice(version string, commands []string) string {
 		advice += ", then `openclaw nodes pending` and `openclaw nodes approve REQUEST_ID`"
 	}
 	return advice
-}
-
-func (n *Node) awaitingPairing(id string) setback {
-	request := "request " + id
-	if !requestID.MatchString(id) {
-		id, request = "", "see `openclaw devices list`"
-	}
-	return setback{state: StateWaiting, kind: "pairing " + id, requestID: id, advice: fmt.Sprintf(
-		"device %s is waiting for approval (%s): on the gateway, allow its commands first, then run `openclaw %s`",
-		n.opts.Identity.ID(), request, approveCommand(id))}
 }

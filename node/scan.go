@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// These functions cut JSON that checkParams has passed into its parts. The
-// standard decoder cannot serve: it hides duplicate keys, and matches names in any case.
+// These functions cut JSON that checkParams has passed into its parts, in place.
+// json.Unmarshal cannot serve: it hides duplicate keys, and matches names in any case.
 
 // checkParams refuses parameters that are too large, too deep or not JSON.
 func checkParams(data []byte) error {

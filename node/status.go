@@ -29,12 +29,14 @@ type Status struct {
 	State State `json:"state"`
 	// Detail says what is wrong and what a person should do, or is empty.
 	Detail string `json:"detail,omitempty"`
-	URL    string `json:"url"`
+	// URL is the gateway's address, in the form under which its device token is kept.
+	URL string `json:"url"`
 	// GatewayVersion and Protocol are those of the latest connection. A gateway
 	// tells them only to a device that it has admitted.
 	GatewayVersion string `json:"gateway_version,omitempty"`
 	Protocol       int    `json:"protocol,omitempty"`
-	DeviceID       string `json:"device_id"`
+	// DeviceID is the id by which the gateway lists the node.
+	DeviceID string `json:"device_id"`
 	// RequestID is the device pairing request that awaits approval, if any.
 	RequestID string `json:"request_id,omitempty"`
 	// Reconnects counts the connections made after the first.

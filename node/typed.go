@@ -217,12 +217,7 @@ func (s *shape) addField(f field) error {
 }
 
 func (s *shape) find(name string) int {
-	for i := range s.fields {
-		if s.fields[i].name == name {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(s.fields, func(f field) bool { return f.name == name })
 }
 
 // schema keeps to what every model provider takes: one type for a field, and no

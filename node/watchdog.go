@@ -9,10 +9,8 @@ import (
 	"github.com/gorilla/websocket"
 )
 
-// AckReporter may be implemented by a connection from [Options.Dial] that is not
-// a plain TCP socket. It lets the node tell a cut link, which it notices within
-// [Options.LinkTimeout], from a busy gateway, which it gives five seconds.
-type AckReporter interface {
+// ackReporter is a connection that stands in for the kernel, as nodetest's pipes do.
+type ackReporter interface {
 	// Unacknowledged returns how long the other machine has been silent while
 	// data sent to it awaits acknowledgement, or 0 if none does.
 	Unacknowledged() time.Duration
@@ -72,7 +70,7 @@ func (l *link) probe() error {
 }
 
 func (l *link) transport() (unacked time.Duration, uploading bool) {
-	if r, ok := l.raw.(AckReporter); ok {
+	if r, ok := l.raw.(ackReporter); ok {
 		return r.Unacknowledged(), false
 	}
 	return socketState(l.raw)

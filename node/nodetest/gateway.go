@@ -4,12 +4,9 @@
 // conformance holds it and them to the same behaviour. Nodes reach it over
 // in-memory pipes, which work under testing/synctest, or over loopback TCP.
 //
-//	gw := nodetest.New(nodetest.Options{})
-//	defer gw.Close()
-//	n, _ := node.New(gw.NodeOptions(), commands...)
-//	go n.Run(ctx)
-//	gw.WaitConnected(ctx)
-//	reply, err := gw.Invoke(ctx, "lamp.set", `{"on":true}`)
+// Most tests need only [New], [Gateway.NodeOptions], [Gateway.WaitConnected] and
+// [Gateway.Invoke]. The other methods play the gateway's owner, stage faults, or
+// show what a node has sent.
 package nodetest
 
 import (
@@ -17,7 +14,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"io"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -32,7 +29,7 @@ import (
 const (
 	March     = "2026.3.28" // protocol 3; no device tokens, no approval of commands
 	May       = "2026.5.28" // protocol 4; no node tools, no cancels
-	September = "2026.9.6"
+	September = "2026.9.6"  // protocol 4, with node tools and cancels
 )
 
 // Versions lists them, oldest first.
@@ -58,24 +55,24 @@ type Options struct {
 type Gateway struct {
 	wg sync.WaitGroup
 
-	mu       sync.Mutex
-	opts     Options
-	changed  chan struct{} // closed and replaced at each change, to wake waiters
-	closed   bool
-	url      string
-	closers  []io.Closer
-	failure  Failure
-	cut      bool
-	frozen   bool
-	wires    map[*wire]bool
-	devices  map[string]*device
-	sessions []*session // those that get invokes, oldest first
-	codes    map[string]bool
-	strikes  []time.Time // what counts toward a lock-out
-	locked   time.Time
-	logins   []Login
-	events   []Event
-	calls    map[string]*pendingCall
+	mu        sync.Mutex
+	opts      Options
+	changed   chan struct{} // closed and replaced at each change, to wake waiters
+	closed    bool
+	url       string
+	listeners []net.Listener
+	failure   Failure
+	cut       bool
+	frozen    bool
+	wires     map[*wire]bool
+	devices   map[string]*device
+	sessions  []*session // those that get invokes, oldest first
+	codes     map[string]bool
+	strikes   []time.Time // what counts toward a lock-out
+	locked    time.Time
+	logins    []Login
+	events    []Event
+	calls     map[string]*pendingCall
 }
 
 // Login is the credentials of one connect request.
@@ -154,8 +151,8 @@ func (g *Gateway) Restart(opts Options) {
 func (g *Gateway) Close() {
 	g.update(func() {
 		g.closed = true
-		for _, c := range g.closers {
-			c.Close()
+		for _, ln := range g.listeners {
+			ln.Close()
 		}
 		for w := range g.wires {
 			w.Close()

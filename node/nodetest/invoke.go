@@ -22,14 +22,16 @@ func gatewayError(code, message string) error {
 	return fmt.Errorf("%w: %s: %s", ErrGateway, code, message)
 }
 
-// Invocation is a call as an operator asks for it.
+// Invocation is a call as an operator asks for it. Only a client of a real gateway
+// needs it; see [NewInvocation].
 type Invocation struct {
 	Command string
 	// Params is JSON, or nil for none.
 	Params json.RawMessage
 	// NodeID is the device to call; empty for the one that connected last.
 	NodeID string
-	Key    string
+	// Key is the idempotency key.
+	Key string
 	// Timeout is nil for the gateway's 30 s.
 	Timeout *time.Duration
 }

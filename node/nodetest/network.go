@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -25,12 +24,12 @@ type Failure int
 
 // The failures that [Gateway.Fail] can stage.
 const (
-	Healthy    Failure = iota
-	Refusing           // connections are refused
-	BadGateway         // a proxy answers HTTP 502
-	Restarting         // the WebSocket opens, and closes with 1012
-	Starting           // the login is answered UNAVAILABLE, and closed with 1013
-	Mute               // connections are accepted, and nothing is ever sent
+	Healthy    Failure = iota // none: connections are served
+	Refusing                  // connections are refused
+	BadGateway                // a proxy answers HTTP 502
+	Restarting                // the WebSocket opens, and closes with 1012
+	Starting                  // the login is answered UNAVAILABLE, and closed with 1013
+	Mute                      // connections are accepted, and nothing is ever sent
 )
 
 // Fail sets how new connections are met. It leaves existing ones alone.
@@ -93,7 +92,7 @@ func (g *Gateway) Listen() (string, error) {
 
 // Serve accepts connections from ln, in the background, until the gateway is closed.
 func (g *Gateway) Serve(ln net.Listener) {
-	g.update(func() { g.closers = append(g.closers, ln) })
+	g.update(func() { g.listeners = append(g.listeners, ln) })
 	g.wg.Go(func() {
 		for {
 			conn, err := ln.Accept()
@@ -161,7 +160,6 @@ type wire struct {
 	cutAt   atomic.Pointer[time.Time]
 	open    context.Context
 	stop    context.CancelFunc
-	once    sync.Once
 }
 
 func (w *wire) isCut() bool { return w.cutAt.Load() != nil }
@@ -192,10 +190,9 @@ func (w *wire) Write(p []byte) (int, error) {
 	return w.Conn.Write(p)
 }
 
-func (w *wire) Close() (err error) {
+func (w *wire) Close() error {
 	w.stop()
-	w.once.Do(func() { err = w.Conn.Close() })
-	return err
+	return w.Conn.Close()
 }
 
 // pipeEnd is the node's end of a pipe. It reports a cut as a kernel would.
@@ -204,7 +201,7 @@ type pipeEnd struct {
 	far *wire
 }
 
-// Unacknowledged implements [node.AckReporter].
+// Unacknowledged is what a node's watchdog asks of a connection that is no socket.
 func (p pipeEnd) Unacknowledged() time.Duration {
 	if at := p.far.cutAt.Load(); at != nil {
 		return time.Since(*at)

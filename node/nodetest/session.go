@@ -183,7 +183,8 @@ func strictly(params json.RawMessage, into any) error {
 	return dec.Decode(into)
 }
 
-var toolName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+// The gateway's rule is written here again, so that it checks the node's.
+var toolName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 
 func (g *Gateway) handleLocked(s *session, req request) (any, *refusal) {
 	gated := req.Method == "node.event" || req.Method == "node.pending.pull"
@@ -208,7 +209,7 @@ func (g *Gateway) handleLocked(s *session, req request) (any, *refusal) {
 	case req.Method == "node.pluginTools.update" && s.version == September:
 		var p struct{ Tools []Tool }
 		if strictly(req.Params, &p) != nil || p.Tools == nil || slices.ContainsFunc(p.Tools, func(t Tool) bool {
-			return !toolName.MatchString(t.Name) || t.PluginID == "" || t.Description == ""
+			return len(t.Name) > 64 || !toolName.MatchString(t.Name) || t.PluginID == "" || t.Description == ""
 		}) {
 			return nil, invalid("invalid node.pluginTools.update params")
 		}

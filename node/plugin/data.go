@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/robotnode/robotnode/node"
+	"github.com/robotnode/robotnode/node/internal/tools"
 )
 
 const (
@@ -21,13 +23,10 @@ const (
 	maxDirectTools = 32
 
 	snapCommand = "camera.snap"
-	// The gateway lists its methods to a node, which looks for this and its own name.
-	servesMethod = "node-plugin."
 )
 
 var (
-	plainName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
-	toolName  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+	plainName = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 	separator = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
@@ -68,7 +67,7 @@ type tool struct {
 
 func describe(opts Options, commands []node.Command) (data, error) {
 	d := data{
-		Format: dataFormat, ID: cmp.Or(opts.ID, node.DefaultPluginID), Commands: map[string]command{},
+		Format: dataFormat, ID: cmp.Or(opts.ID, tools.DefaultPluginID), Commands: map[string]command{},
 		Stop: opts.Stop, Chat: opts.Chat, MetricsMethod: opts.MetricsMethod,
 	}
 	commands = slices.DeleteFunc(slices.Clone(commands), func(c node.Command) bool { return c.Name == snapCommand })
@@ -79,7 +78,7 @@ func describe(opts Options, commands []node.Command) (data, error) {
 		return d, fmt.Errorf("a plugin serves 1 to %d nodes, not %d", maxNodes, len(opts.Nodes))
 	}
 	for _, c := range commands {
-		var parameters any = object{"type": "object", "properties": object{}}
+		var parameters any = json.RawMessage(tools.NoParams)
 		if c.Schema != nil {
 			parameters = c.Schema
 		}
@@ -105,13 +104,13 @@ func (d *data) addNode(n Node, nodes int, commands []node.Command) error {
 	if slices.ContainsFunc(d.Nodes, func(s served) bool { return s.Name == name }) {
 		return errors.New("it is named twice")
 	}
-	d.Nodes = append(d.Nodes, served{name, servesMethod + name})
+	d.Nodes = append(d.Nodes, served{name, tools.ServesMethod + name})
 	if nodes > 1 {
 		n.ToolPrefix = cmp.Or(n.ToolPrefix, strings.Trim(separator.ReplaceAllString(strings.ToLower(name), "_"), "_"))
 	}
 	for _, c := range commands {
 		t := tool{c.ToolName(n.ToolPrefix), name, c.Name, c.Unlisted || nodes*len(commands) <= maxDirectTools}
-		if !toolName.MatchString(t.Name) {
+		if !tools.ValidName(t.Name) {
 			return fmt.Errorf("the tool name %q is not a letter followed by up to 63 letters, digits, _ or -: choose another prefix", t.Name)
 		}
 		if slices.ContainsFunc(d.Tools, func(other tool) bool { return strings.EqualFold(other.Name, t.Name) }) {
@@ -138,7 +137,7 @@ func (d *data) check(approval []string) error {
 		names, used = append(names, v.Name), append(used, v.Command)
 	}
 	for _, name := range names {
-		if !plainName.MatchString(name) {
+		if len(name) > 32 || !plainName.MatchString(name) {
 			return fmt.Errorf("%q is not a small letter followed by up to 31 small letters, digits, _ or -", name)
 		}
 	}

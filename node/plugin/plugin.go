@@ -7,7 +7,6 @@
 package plugin
 
 import (
-	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -15,8 +14,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -30,7 +27,7 @@ const dataFile = "plugin-data.json"
 
 // Options describe a plugin. Only Nodes is required.
 type Options struct {
-	// ID names the plugin on the gateway. The default is [node.DefaultPluginID].
+	// ID names the plugin on the gateway. The default is "robotnode".
 	ID string
 	// Nodes are the nodes to serve, which all have the same commands.
 	Nodes []Node
@@ -58,6 +55,7 @@ type Node struct {
 
 // Chat is the chat command "/NAME VERB [NODE]".
 type Chat struct {
+	// Name is the command without its slash.
 	Name  string `json:"name"`
 	Verbs []Verb `json:"verbs"`
 }
@@ -139,29 +137,4 @@ func (d data) manifest(approval bool) object {
 		"contracts":    object{"tools": tools},
 		"configSchema": object{"type": "object", "additionalProperties": false, "properties": settings},
 	}
-}
-
-var plainPath = regexp.MustCompile(`^[\w./-]+$`)
-
-// InstallSteps returns what the owner must do to install the plugin in dir, in the
-// form of [node.PairingSteps]. An empty id stands for [node.DefaultPluginID].
-func InstallSteps(dir, id string) string {
-	// The gateway takes a bare name for a package to download.
-	if dir = filepath.Clean(dir); !filepath.IsAbs(dir) {
-		dir = "./" + dir
-	}
-	if !plainPath.MatchString(dir) {
-		dir = "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
-	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "Copy %s to the gateway's machine, and there follow the part for its version\n(`openclaw --version`). "+
-		"If the gateway runs in a terminal, stop it and start it\nagain in place of the last command.\n", dir)
-	for _, g := range []struct{ title, flags, note string }{
-		{"2026.8 and later", " --force --accept-capabilities", ""},
-		{"2026.4 to 2026.7", " --force", ""},
-		{"2026.3 and earlier", "", "To replace an earlier copy, first run `openclaw plugins uninstall " + cmp.Or(id, node.DefaultPluginID) + "`.\n\n"},
-	} {
-		fmt.Fprintf(&b, "\n== OpenClaw %s ==\n\n%sopenclaw plugins install %s%s\nopenclaw gateway restart\n", g.title, g.note, dir, g.flags)
-	}
-	return b.String()
 }

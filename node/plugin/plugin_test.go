@@ -52,7 +52,7 @@ func TestWrite(t *testing.T) {
 		ID        string
 		Contracts struct{ Tools []string }
 	}](t, dir, "openclaw.plugin.json")
-	if want := []string{"lamp_set", "lamp_off", "lamp_look"}; manifest.ID != node.DefaultPluginID || !slices.Equal(manifest.Contracts.Tools, want) {
+	if want := []string{"lamp_set", "lamp_off", "lamp_look"}; manifest.ID != "robotnode" || !slices.Equal(manifest.Contracts.Tools, want) {
 		t.Errorf("the manifest is %+v, want the tools %v", manifest, want)
 	}
 	d := read[data](t, dir, dataFile)
@@ -109,6 +109,8 @@ func TestRefusals(t *testing.T) {
 		"a_b_lamp_set is take": {Nodes: []Node{{Name: "a b"}, {Name: "A-B"}}},
 		`"2_lamp_set" is not`:  {Nodes: []Node{{Name: "a"}, {Name: "2"}}},
 		`"../x" is not`:        {Nodes: one, ID: "../x"},
+		`aaa" is not a small`:  {Nodes: one, ID: strings.Repeat("a", 33)},
+		`aaa_lamp_set" is not`: {Nodes: []Node{{"a", strings.Repeat("a", 56)}}},
 		`"lamp.halt"`:          {Nodes: one, Stop: "lamp.halt"},
 		`"lamp.sett"`:          {Nodes: one, Approval: []string{"lamp.sett"}},
 		"never wait":           {Nodes: one, Stop: "lamp.off", Approval: []string{"lamp.off"}},
