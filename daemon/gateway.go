@@ -18,7 +18,7 @@ import (
 // The agent is told of a fault no more often than this, since each report costs a turn.
 const reportEvery = 5 * time.Minute
 
-const unpairedDetail = "no gateway credentials are set, so the robot is for local use only; `robotnode pair` says how to connect it"
+const unpairedDetail = "no gateway credentials are set, so the robot is for local use only; connect it with `robotnode setup gateway`, or set OPENCLAW_GATEWAY_TOKEN and see `robotnode pair`"
 
 // gateway is the robot as a node.
 type gateway struct {
