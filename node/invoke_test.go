@@ -112,7 +112,7 @@ func TestEveryFailureIsAnswered(t *testing.T) {
 func TestARawHandlerGetsJSONOrNothing(t *testing.T) {
 	withRig(t, nodetest.Options{}, func(t *testing.T, r *rig) {
 		r.start(node.Command{Name: "show", Handler: func(_ context.Context, c node.Call) (any, error) { return string(c.Params), nil }})
-		for params, want := range map[string]string{" \n": `""`, "\u00a0{}\v": `"{}"`} {
+		for params, want := range map[string]string{"\t\n": `""`, "\u00a0{}\v": `"{}"`} {
 			if got, err := r.gw.Invoke(t.Context(), "show", params); string(got) != want {
 				t.Errorf("%q arrived as %s, %v", params, got, err)
 			}

@@ -3,7 +3,6 @@ package nodetest_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/robotnode/robotnode/node"
@@ -19,13 +18,16 @@ func Example() {
 			return map[string]string{"door": "shut", "key": call.IdempotencyKey}, nil
 		}})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	ended := make(chan error)
 	go func() { ended <- n.Run(ctx) }()
 	if err := gw.WaitConnected(ctx); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 
 	reply, err := gw.Invoke(ctx, "door.state", nil, nodetest.WithKey("first"), nodetest.WithTimeout(time.Minute))

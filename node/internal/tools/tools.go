@@ -7,8 +7,8 @@ import "regexp"
 const (
 	// DefaultPluginID groups the tools in a gateway's tool policy.
 	DefaultPluginID = "robotnode"
-	// ServesMethod, followed by a node's name, is a gateway method that a plugin
-	// adds. A node that finds it publishes no tools of its own.
+	// ServesMethod and a node's name make a gateway method that a plugin adds.
+	// A node that finds it publishes no tools of its own.
 	ServesMethod = "node-plugin."
 	// NoParams is the schema of a command that has none.
 	NoParams = `{"type":"object","properties":{}}`
