@@ -17,9 +17,9 @@ import (
 
 	"github.com/robotnode/robotnode/e2e/gateway"
 	"github.com/robotnode/robotnode/identity"
+	"github.com/robotnode/robotnode/internal/conformance"
 	"github.com/robotnode/robotnode/node"
 	"github.com/robotnode/robotnode/node/nodetest"
-	"github.com/robotnode/robotnode/node/nodetest/conformance"
 )
 
 // sdkNode is a running node with a lamp's commands, and its log.

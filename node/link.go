@@ -27,6 +27,8 @@ type link struct {
 	ws    *websocket.Conn
 	raw   net.Conn
 	hello hello
+	// scratch is the reader's.
+	scratch [4 << 10]byte
 
 	alive context.Context // ends with the link; its cause says why
 	end   context.CancelCauseFunc
@@ -127,7 +129,8 @@ func (l *link) read() (frame, error) {
 		return frame{}, err
 	}
 	r = heardReader{r, l}
-	var data bytes.Buffer
+	// Most frames fit, and a larger one's memory is not kept.
+	data := bytes.NewBuffer(l.scratch[:0])
 	if _, err := data.ReadFrom(io.LimitReader(r, maxFrameBytes+1)); err != nil {
 		return frame{}, err
 	}

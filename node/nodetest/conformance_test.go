@@ -4,8 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/robotnode/robotnode/internal/conformance"
 	"github.com/robotnode/robotnode/node/nodetest"
-	"github.com/robotnode/robotnode/node/nodetest/conformance"
 )
 
 // The e2e module runs the same checks against real gateways.
