@@ -149,6 +149,8 @@ func (f *File) guards(c *checker, a *Arm) {
 		hi := c.vec(fmt.Sprintf("keep_out %q: max_mm", name), k.MaxMM, kinematics.Vec{})
 		c.require(k.MinMM != nil && k.MaxMM != nil && lo.X < hi.X && lo.Y < hi.Y && lo.Z < hi.Z,
 			"keep_out %q needs min_mm and max_mm, each [x, y, z], with every minimum below its maximum", name)
+		size := hi.Sub(lo)
+		c.require(max(size.X, size.Y, size.Z) > 2, "keep_out %q is no more than 2 mm across, and would guard nothing: its corners are in millimetres, not metres", name)
 		a.Model.KeepOuts = append(a.Model.KeepOuts, motion.KeepOut{Name: name, Box: motion.Block(lo, hi)})
 	}
 }

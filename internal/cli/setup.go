@@ -76,9 +76,7 @@ func (c setupCmd) request() (request setup.Request, err error) {
 			request.Steps = slices.Concat([]string{setup.Calibrate}, c.Steps)
 		}
 		// The file is read here, since the service cannot see the user's folders.
-		if request.LeRobot, err = readFile(c.Import, setup.MaxLeRobotBytes); err == nil && request.LeRobot == "" {
-			err = fmt.Errorf("%s is empty", c.Import)
-		}
+		request.LeRobot, err = readJSON(c.Import, setup.MaxLeRobotBytes)
 	}
 	return request, err
 }

@@ -3,9 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -118,7 +116,7 @@ func (v *verb) run(a *app) error {
 	}
 	for name, text := range given {
 		var err error
-		if params[name], err = value(v.command.Schema.Properties[name].Type, strings.TrimSpace(text)); err != nil {
+		if params[name], err = value(name, v.command.Schema.Properties[name].Type, strings.TrimSpace(text)); err != nil {
 			return misused("%s: %w", name, err)
 		}
 	}
@@ -127,10 +125,16 @@ func (v *verb) run(a *app) error {
 
 // value turns an argument into a parameter of a JSON type. The command itself reads
 // a number, or JSON, that is written in a string.
-func value(kind, text string) (any, error) {
+func value(name, kind, text string) (any, error) {
 	switch {
 	case kind == "array" && !strings.HasPrefix(text, "["):
-		return readFile(text, maxListBytes)
+		list, err := readJSON(text, maxListBytes)
+		// The file may have the list under its name, as a call's parameters do.
+		var whole map[string]json.RawMessage
+		if json.Unmarshal([]byte(list), &whole) == nil && len(whole) == 1 && whole[name] != nil {
+			list = string(whole[name])
+		}
+		return list, err
 	case kind == "object" && !json.Valid([]byte(text)):
 		object := map[string]string{}
 		for pair := range strings.SplitSeq(text, ",") {
@@ -143,18 +147,4 @@ func value(kind, text string) (any, error) {
 		return object, nil
 	}
 	return text, nil
-}
-
-// readFile reads a file of up to maxBytes.
-func readFile(path string, maxBytes int) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes)+1))
-	if len(data) > maxBytes {
-		return "", fmt.Errorf("%s is over the limit of %d KiB", path, maxBytes>>10)
-	}
-	return string(data), err
 }

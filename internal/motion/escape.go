@@ -14,6 +14,8 @@ const (
 	waver = 0.5
 	// The step between samples, in mm of the fastest part.
 	escapeStep = 1.0
+	// A keep-out this near, in mm, may be what blocks the way out.
+	hemmedIn = 30.0
 	// Past this, a joint's reading is more likely wrong than the joint.
 	farBeyond = 20
 )
@@ -33,7 +35,18 @@ func (s *Scene) Escape(from Joints, speed float64) (*Path, error) {
 			return &Path{From: from, To: to, legs: legs}, nil
 		}
 	}
-	return nil, refuse(Trapped, "the arm is outside its rules where it is (%s), and has no safe way out; ask a person to move it clear by hand", s.Violation(from))
+	return nil, refuse(Trapped, "the arm is outside its rules where it is (%s), and has no safe way out; ask a person to move it clear by hand", s.trap(from))
+}
+
+// trap says what holds the arm at q. A parked arm breaks a limit or two in any case,
+// so a keep-out that is near is the likelier cause.
+func (s *Scene) trap(q Joints) string {
+	p, text := posed{Scene: s}, s.Violation(q)
+	p.set(q)
+	if c := p.nearest(keepOut, hemmedIn); c.gap < hemmedIn && s.describe(c) != text {
+		return s.describe(c) + ", and " + text
+	}
+	return text
 }
 
 // exits lists poses to leave towards, the likeliest first.

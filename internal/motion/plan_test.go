@@ -139,6 +139,13 @@ func TestAnArmThatCannotLeaveAsksForAHand(t *testing.T) {
 	}
 }
 
+func TestAKeepOutThatTrapsAParkedArmIsNamed(t *testing.T) {
+	arm, s := load(t, "extends = 'so101'\n[[keep_out]]\nname = 'mug'\nmin_mm = [100, -30, -2.5]\nmax_mm = [300, 30, 120]")
+	if _, err := s.Escape(arm.Parked, 50); err == nil || !strings.Contains(err.Error(), `keep-out "mug"`) {
+		t.Errorf("the refusal is %v", err)
+	}
+}
+
 func TestTheNearestPointIsAcceptedAndNear(t *testing.T) {
 	everyArm(t, func(t *testing.T, s *motion.Scene, share int) {
 		random := rand.New(rand.NewPCG(4, 4))

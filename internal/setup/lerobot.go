@@ -29,7 +29,7 @@ func parseLeRobot(text string, wiring []armfile.Servo) ([]feetech.Range, error) 
 		return nil, fmt.Errorf("is larger than the limit of %d KiB", MaxLeRobotBytes>>10)
 	}
 	var motors map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(text, "\uFEFF")), &motors); err != nil {
+	if err := json.Unmarshal([]byte(text), &motors); err != nil {
 		return nil, fmt.Errorf("is not a JSON object (%w)", err)
 	}
 	if motors["motor_names"] != nil || motors["start_pos"] != nil {

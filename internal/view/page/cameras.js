@@ -63,6 +63,7 @@ export class Cameras {
       field("height").value = "";
     }
     this.#holding = holding;
+    field("height").placeholder = chosen("errand") === "place" ? "0" : field("width").value || "25";
     this.#moved ||= status.arm.state === "moving";
     const pause = this.#moved || chosen("pane") === "camera" ? closeMS : idleMS;
     if (!this.#calibration.running && performance.now() - this.#looked > pause) this.#look(camera.name);
