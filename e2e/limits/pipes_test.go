@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/robotnode/robotnode/e2e/binary"
 )
@@ -65,6 +66,24 @@ func TestMCP(t *testing.T) {
 		refuses(t, server, want)
 	}
 	serves(t, r)
+}
+
+func TestAnMCPClientThatTakesNoRepliesCanStillStop(t *testing.T) {
+	t.Parallel()
+	r := started(t)
+	server := r.Command("mcp")
+	in, out := must(server.StdinPipe())(t), must(server.StdoutPipe())(t)
+	launch(t, server)
+	must(io.WriteString(in, mcpGreeting))(t)
+	must(bufio.NewReader(out).ReadString('\n'))(t)
+	stopsAction(t, r, func() {
+		// In batches, so that replies are ready and blocked before the limit is reached.
+		for batch := range 200 {
+			must(io.WriteString(in, numbered(toolCall(fmt.Sprint(batch, "-#"), "robot.status", "{}"), 50)))(t)
+			time.Sleep(10 * time.Millisecond)
+		}
+		must(io.WriteString(in, toolCall("stop", "robot.stop", "{}")))(t)
+	})
 }
 
 func TestTheBridge(t *testing.T) {

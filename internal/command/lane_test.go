@@ -10,8 +10,8 @@ import (
 
 func TestALaneGivesACrowdHalfTheTime(t *testing.T) {
 	const work = 10 * time.Millisecond
-	// In a crowd, the first did not queue and the last has not rested yet.
-	for callers, want := range map[int]time.Duration{1: 20 * work, 20: (2*20 - 2) * work} {
+	// In a crowd, only the last has nobody to rest for.
+	for callers, want := range map[int]time.Duration{1: 20 * work, 20: (2*20 - 1) * work} {
 		synctest.Test(t, func(t *testing.T) {
 			var l lane
 			var crowd sync.WaitGroup
@@ -34,6 +34,26 @@ func TestALaneGivesACrowdHalfTheTime(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALaneForgetsACollision(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var l lane
+		capture := func() {
+			leave, _ := l.enter(context.Background())
+			time.Sleep(time.Second)
+			leave()
+		}
+		start := time.Now()
+		go capture()
+		synctest.Wait()
+		for range 10 {
+			capture()
+		}
+		if took := time.Since(start); took != 11*time.Second+longestRest {
+			t.Errorf("eleven captures took %v of fake time", took)
+		}
+	})
 }
 
 func TestACallLeavesTheQueueWhenItEnds(t *testing.T) {

@@ -18,8 +18,12 @@ import (
 	"github.com/robotnode/robotnode/node"
 )
 
-// A client that takes no replies for this long is dropped.
-const writeTimeout = 2 * time.Second
+const (
+	// A client that takes no replies for this long is dropped.
+	writeTimeout = 2 * time.Second
+	// A client past maxClients has this long to send its stop.
+	crowdedTimeout = 5 * time.Second
+)
 
 var errGone = errors.New("the caller went away")
 
@@ -94,7 +98,7 @@ func (c *connection) serve(ctx context.Context, s *Server) {
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(errGone)
 	if c.crowded {
-		_ = c.SetReadDeadline(time.Now().Add(time.Second))
+		_ = c.SetReadDeadline(time.Now().Add(crowdedTimeout))
 	}
 	defer context.AfterFunc(ctx, func() { _ = c.SetReadDeadline(time.Now()) })()
 

@@ -47,7 +47,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}})
 	order := &ordered{
 		transport: &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}, MaxLineLength: maxMessageBytes},
-		kinds:     map[string]kind{}, pending: map[jsonrpc.ID]*arrival{},
+		kinds:     map[string]kind{}, pending: map[jsonrpc.ID]*arrival{}, refusals: make(chan jsonrpc.ID, maxRefusals),
 	}
 	for _, declared := range offer.Commands {
 		// That one is for the gateway's own camera tool; a model has robot.look.
@@ -59,6 +59,9 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	open, closed := context.WithCancel(ctx)
+	defer closed()
+	go order.refuse(open)
 	// Closing a session waits for its calls, so they are ended first.
 	defer context.AfterFunc(ctx, func() { order.drain(); _ = session.Close() })()
 	return session.Wait()

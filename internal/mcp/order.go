@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -15,7 +16,9 @@ import (
 // After the input has ended, requests already read have this long to be answered.
 const drainTimeout = 2 * time.Second
 
-const maxPending = 256
+// The most requests that may await their replies, and the most refusals of others that
+// may wait for the client to read. Any more refusals are dropped.
+const maxPending, maxRefusals = 256, 4096
 
 var (
 	errCrowded = node.Errorf(node.CodeBusy, "%d requests are unanswered, which is the limit", maxPending)
@@ -50,6 +53,10 @@ type ordered struct {
 	transport sdk.Transport
 	kinds     map[string]kind // by tool
 
+	// The reader never writes, so that it finds a stop even if the client takes no replies.
+	refusals chan jsonrpc.ID
+	writing  atomic.Int32 // replies on their way out
+
 	mu      sync.Mutex
 	pending map[jsonrpc.ID]*arrival
 }
@@ -70,13 +77,30 @@ func (o *ordered) Read(ctx context.Context) (jsonrpc.Message, error) {
 		if !ok || !request.IsCall() || o.admit(request) {
 			return message, nil
 		}
-		// If this fails the client has gone, which the next read finds.
-		_ = o.Connection.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: errCrowded})
+		select {
+		case o.refusals <- request.ID:
+		default:
+		}
+	}
+}
+
+// refuse answers the requests that found no room, until ctx ends.
+func (o *ordered) refuse(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case id := <-o.refusals:
+			// If this fails the client has gone, which the reader finds.
+			_ = o.Connection.Write(ctx, &jsonrpc.Response{ID: id, Error: errCrowded})
+		}
 	}
 }
 
 func (o *ordered) Write(ctx context.Context, message jsonrpc.Message) error {
 	if response, ok := message.(*jsonrpc.Response); ok {
+		o.writing.Add(1)
+		defer o.writing.Add(-1)
 		o.mu.Lock()
 		if a := o.pending[response.ID]; a != nil {
 			delete(o.pending, response.ID)
@@ -87,15 +111,13 @@ func (o *ordered) Write(ctx context.Context, message jsonrpc.Message) error {
 	return o.Connection.Write(ctx, message)
 }
 
-// admit reports whether there is room for a request. Stops have room of their own.
+// admit reports whether there is room for a request. Stops have room of their own, and
+// end the actions before them in any case.
 func (o *ordered) admit(request *jsonrpc.Request) bool {
 	a := &arrival{kind: o.kindOf(request), extra: new(sdk.RequestExtra), answered: make(chan struct{})}
 	a.wanted, a.overtake = context.WithCancelCause(context.Background())
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if n := len(o.pending); n >= maxPending && a.kind != stop || n >= 2*maxPending {
-		return false
-	}
 	for _, earlier := range o.pending {
 		switch {
 		case a.kind == stop && earlier.kind == action:
@@ -103,6 +125,9 @@ func (o *ordered) admit(request *jsonrpc.Request) bool {
 		case a.kind == action && earlier.kind == stop:
 			a.after = append(a.after, earlier)
 		}
+	}
+	if n := len(o.pending) + int(o.writing.Load()); n >= maxPending && a.kind != stop || n >= 2*maxPending {
+		return false
 	}
 	// The SDK refuses an id that is in use.
 	if o.pending[request.ID] == nil {

@@ -92,7 +92,10 @@ func (r *Robot) admit(ctx context.Context, a *action, received time.Time) (own c
 		return nil, nil, err
 	}
 	own, a.cancel = context.WithCancelCause(ctx)
-	a.done, r.current, r.reservedUntil = make(chan struct{}), a, time.Time{}
+	a.done, r.current = make(chan struct{}), a
+	if a.name == r.Reserved && time.Now().Before(r.reservedUntil) {
+		received, r.reservedUntil = time.Time{}, time.Time{} // It began before any stop that this robot has had.
+	}
 	if received.Before(r.stoppedAt) {
 		a.cancel(errStopped)
 	}
@@ -107,7 +110,7 @@ func (r *Robot) refusalLocked(a *action) *Error {
 		return latchedError(r.latch.Reason)
 	case r.current != nil:
 		return busy(r.current.name)
-	case a.name != r.Reserved && time.Now().Before(r.reservedUntil):
+	case a.name != r.Reserved && r.stoppedAt.IsZero() && time.Now().Before(r.reservedUntil):
 		return busy(r.Reserved)
 	}
 	return nil

@@ -48,7 +48,7 @@ type Config struct {
 	// IdlePark, if not 0, is how long an empty arm holds still before it parks.
 	IdlePark time.Duration
 	// Reserved, if set, names a [Robot.Hold] that goes on from before a restart. The
-	// arm is kept for it for a few seconds, or until a stop.
+	// arm is kept for it for a few seconds, unless a stop ends it.
 	Reserved string
 	Log      *slog.Logger
 

@@ -20,7 +20,6 @@ func (r *Robot) Stop(received time.Time, latchReason string) error {
 		r.stoppedAt = received
 	}
 	current := r.current
-	r.reservedUntil = time.Time{}
 	if current != nil {
 		current.cancel(errStopped)
 	}

@@ -75,7 +75,7 @@ func TestARunGoesOnPastTheDaemonThatIsEnding(t *testing.T) {
 }
 
 func TestTheArmIsKeptForARunThroughAReload(t *testing.T) {
-	for _, returns := range []bool{true, false} {
+	for _, then := range []string{"it returns", "it has gone", "a stop"} {
 		synctest.Test(t, func(t *testing.T) {
 			o, dials := newOwner(newBench(t, "so101", nil).start()), 0
 			const move = `{"pose":"ready","dry_run":true}`
@@ -84,17 +84,23 @@ func TestTheArmIsKeptForARunThroughAReload(t *testing.T) {
 				if dials++; dials == 2 {
 					_, err := o.call("robot.move", move)
 					has(t, err, "BUSY", "set-up")
-					if !returns {
+					switch then {
+					case "it has gone":
 						return nil, os.ErrClosed
+					case "a stop":
+						_, _ = o.call("robot.stop", "{}")
 					}
 				}
 				return o.dial()
 			}, setup.Request{Steps: []string{"gateway"}}, o)
-			if dials < 2 || (err == nil) != returns {
-				t.Fatalf("after %d dials: %v", dials, err)
+			if dials < 2 || (err == nil) != (then == "it returns") {
+				t.Fatalf("%s, after %d dials: %v", then, dials, err)
 			}
-			if !returns {
+			switch then {
+			case "it has gone":
 				time.Sleep(10 * time.Second)
+			case "a stop":
+				has(t, err, "STOPPED")
 			}
 			if _, err := o.call("robot.move", move); err != nil {
 				t.Errorf("the arm is not free afterwards: %v", err)
