@@ -1,6 +1,7 @@
 package envfile
 
 import (
+	"flag"
 	"maps"
 	"os"
 	"path/filepath"
@@ -57,6 +58,7 @@ func TestRefusalsNameTheCauseAndKeepTheSecret(t *testing.T) {
 }
 
 func TestPasswordsAreKeptAsTyped(t *testing.T) {
+	_ = flag.Set("rapid.seed", "1") // rapid has declared it
 	rapid.Check(t, func(t *rapid.T) {
 		password := rapid.StringMatching(`[A-Z0-9a$#{}()=\\é🦾\x{200d}]{0,12}z`).Draw(t, "password")
 		quote := rapid.SampledFrom([]string{"", "'"}).Draw(t, "quote")

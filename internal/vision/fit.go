@@ -1,6 +1,7 @@
 package vision
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"math"
@@ -61,6 +62,10 @@ func Fit(clicks []Click, size image.Point) (Result, error) {
 	}
 	if math.IsInf(least, 1) {
 		return Result{}, fmt.Errorf("no camera explains the %d clicks", len(clicks))
+	}
+	// Seen from beneath, the points are their own mirror image.
+	if !slices.ContainsFunc(clicks, func(c Click) bool { return c.Point.Z < result.Eye.P.Z }) {
+		return Result{}, errors.New("the clicks fit only a camera under the table, as they do if the picture is mirrored")
 	}
 	misses := make([]float64, len(clicks))
 	for i, c := range clicks {

@@ -110,18 +110,20 @@ func TestFitFindsABadClick(t *testing.T) {
 }
 
 func TestFitDoesNotVouchForNonsense(t *testing.T) {
-	random := rand.New(rand.NewPCG(6, 7))
-	for name, spoil := range map[string]func(*Click){
-		"all in one place": func(c *Click) { c.U, c.V = 100, 100 },
-		"at random":        func(c *Click) { c.U, c.V = 640*random.Float64(), 480*random.Float64() },
-		"mirrored":         func(c *Click) { c.U = 640 - c.U },
+	for name, spoil := range map[string]func(*Click, *rand.Rand){
+		"all in one place": func(c *Click, _ *rand.Rand) { c.U, c.V = 100, 100 },
+		"at random":        func(c *Click, random *rand.Rand) { c.U, c.V = 640*random.Float64(), 480*random.Float64() },
+		"mirrored":         func(c *Click, _ *rand.Rand) { c.U = 640 - c.U },
 	} {
-		clicks := randomLens(random, 0).clicks(random, 0)
-		for i := range clicks {
-			spoil(&clicks[i])
-		}
-		if fit, err := Fit(clicks, vga); err == nil && !(fit.ErrorMM > 15) {
-			t.Errorf("clicks %s are good to %.1f mm, from %v", name, fit.ErrorMM, fit.Eye.P)
+		random := rand.New(rand.NewPCG(6, 7))
+		for range 12 {
+			clicks := randomLens(random, 0).clicks(random, 0)
+			for i := range clicks {
+				spoil(&clicks[i], random)
+			}
+			if fit, err := Fit(clicks, vga); err == nil && !(fit.ErrorMM > 15) {
+				t.Errorf("clicks %s are good to %.1f mm, from %v", name, fit.ErrorMM, fit.Eye.P)
+			}
 		}
 	}
 }

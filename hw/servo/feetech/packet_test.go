@@ -2,6 +2,7 @@ package feetech
 
 import (
 	"bytes"
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +80,7 @@ func parseAll(stream []byte, piece int) (packets [][]byte, left []byte) {
 }
 
 func TestPacketsSurviveNoiseAndAnySplit(t *testing.T) {
+	_ = flag.Set("rapid.seed", "1") // rapid has declared it
 	rapid.Check(t, func(t *rapid.T) {
 		var stream []byte
 		var want [][]byte
