@@ -15,7 +15,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/robotnode/robotnode/hw/mock"
 	"github.com/robotnode/robotnode/internal/command"
@@ -58,7 +57,7 @@ func watch(t testing.TB, settings Config, options Options) *watcher {
 		settings.StateDir = t.TempDir()
 	}
 	listener := localtest.Listen()
-	options.Listen, options.Sleep, options.Log = func() (net.Listener, error) { return listener, nil }, time.Sleep, slog.New(slog.DiscardHandler)
+	options.Listen, options.Sleep, options.Log = func() (net.Listener, error) { return listener, nil }, localtest.Ticks(), slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -67,7 +67,7 @@ func (b *bench) run() *local.Client {
 	running.Go(func() {
 		defer listener.Close()
 		listen := func() (net.Listener, error) { return listener, nil }
-		options := daemon.Options{Board: b.Board, Log: slog.New(slog.DiscardHandler), Sleep: time.Sleep, Listen: listen}
+		options := daemon.Options{Board: b.Board, Log: slog.New(slog.DiscardHandler), Sleep: localtest.Ticks(), Listen: listen}
 		if err := daemon.Run(b.Context(), b.config, options); err != nil {
 			b.Error(err)
 		}

@@ -110,7 +110,7 @@ func everyArm(t *testing.T, test func(*rig)) {
 
 func (r *rig) start() {
 	ctx, cancel := context.WithCancel(context.Background())
-	listener := localtest.Listen()
+	listener, sleep := localtest.Listen(), localtest.Ticks()
 	options := daemon.Options{
 		Board: r.Board, Bank: r.Bank, Log: slog.New(slog.DiscardHandler),
 		Listen: func() (net.Listener, error) { return listener, nil },
@@ -120,7 +120,7 @@ func (r *rig) start() {
 				d += more
 			default:
 			}
-			time.Sleep(d)
+			sleep(d)
 		},
 	}
 	ended := make(chan error, 1)

@@ -84,7 +84,7 @@ func (b *bench) Write(p []byte) (int, error) {
 }
 
 func (b *bench) start() *bench {
-	options := daemon.Options{Sleep: time.Sleep, Log: slog.New(slog.NewTextHandler(b, &slog.HandlerOptions{Level: slog.LevelDebug}))}
+	options := daemon.Options{Sleep: localtest.Ticks(), Log: slog.New(slog.NewTextHandler(b, &slog.HandlerOptions{Level: slog.LevelDebug}))}
 	if b.config.Hardware == "real" {
 		options.Board = b.arm.Board
 	}

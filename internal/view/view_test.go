@@ -234,6 +234,7 @@ func TestAnAbsentDaemonIsReported(t *testing.T) {
 		page := r.open()
 		synctest.Wait()
 		r.endDaemon()
+		synctest.Wait()
 		if _, open := <-page.replies; open {
 			t.Error("the page's link outlived the daemon")
 		}

@@ -1,9 +1,11 @@
-// Package localtest has a listener in memory, since a real one does not work on fake time.
+// Package localtest has what a daemon needs to run on fake time: a listener in memory,
+// and a sleep for its control loop.
 package localtest
 
 import (
 	"net"
 	"sync"
+	"time"
 )
 
 // Listener accepts the far ends of the pipes that Dial makes.
@@ -45,3 +47,14 @@ func (l *Listener) Close() error {
 
 // Addr returns a loopback address, on which nothing is opened.
 func (l *Listener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 8377} }
+
+// Ticks returns a sleep for one control loop, which makes each tick late by some
+// nanoseconds of its own. Otherwise a test's sleep would end at the very instant of
+// a tick, and chance would say which came first.
+func Ticks() func(time.Duration) {
+	var late time.Duration
+	return func(d time.Duration) {
+		late = late%9973 + 1
+		time.Sleep(d + late)
+	}
+}
