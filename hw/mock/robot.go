@@ -40,6 +40,7 @@ type Robot struct {
 
 	arm     *armfile.Arm
 	solid   *motion.Scene // the arm and the table, without the keep-outs
+	landed  bool          // a fall has ended on something, and the arm has not yet left it
 	weight  float64
 	torque  float64 // gravity's, in an outstretched arm, in the units of weigh
 	pose    kinematics.Joints
@@ -113,7 +114,7 @@ func (r *Robot) step() {
 		pose[j] = m.angle
 	}
 	if pose != r.pose {
-		pose = r.land(pose)
+		pose = r.bear(r.land(pose))
 		r.pose = pose
 		r.arm.Model.Chain.Frames(pose, &r.frames)
 		r.weigh()
@@ -133,6 +134,30 @@ func (r *Robot) land(pose kinematics.Joints) kinematics.Joints {
 	}
 	for j, m := range r.Joints {
 		m.angle, m.supported = before[j], m.supported || m.fell != 0
+	}
+	r.landed = true
+	return before
+}
+
+// bear keeps an arm that has landed from sagging into what it lies on when its torque
+// comes on. Goals that press into that are obeyed, so that a test can see them.
+func (r *Robot) bear(pose kinematics.Joints) kinematics.Joints {
+	const liftedMM, pressingMM = 10.0, 1.0
+	if !r.landed {
+		return pose
+	}
+	before, goals := pose, pose
+	for j, m := range r.Joints {
+		if m.strength > 0 {
+			before[j], goals[j] = r.pose[j], m.goal
+		}
+	}
+	gap, floor := r.solid.Clearance(pose), min(0, r.solid.Clearance(before))
+	if r.landed = gap < liftedMM; gap >= floor || r.solid.Clearance(goals) < floor-pressingMM {
+		return pose
+	}
+	for j, m := range r.Joints {
+		m.angle = before[j]
 	}
 	return before
 }

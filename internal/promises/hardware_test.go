@@ -251,3 +251,24 @@ func TestASuctionCup(t *testing.T) {
 		r.check(!chip.Held && math.Hypot(chip.X-200, chip.Y-100) < 3, "%+v", chip)
 	})
 }
+
+func TestAnArmThatSankOntoTheTableLiftsOffIt(t *testing.T) {
+	t.Parallel()
+	for _, from := range []string{`{"x":329,"y":-136,"z":192}`, `{"x":314,"y":164,"z":105}`, `{"x":200,"y":90,"z":40,"pitch_deg":90}`} {
+		running(t, "so101", func(r *rig) {
+			r.do(command.Move, `{"pose":"ready"}`)
+			r.do(command.Move, "%s", from)
+			r.must(r.local(command.Relax, "{}"))
+			time.Sleep(2 * time.Second)
+			r.must(r.local(command.Reset, "{}"))
+			lying := r.tip().Z
+			lowest, done := lying, later(func() reply { return r.call(command.Move, `{"pose":"ready"}`) })
+			for range 1000 {
+				time.Sleep(time.Millisecond)
+				lowest = min(lowest, r.tip().Z)
+			}
+			r.must(<-done)
+			r.check(lying < 20 && lowest > lying-2, "from %s it lay at z=%.1f, and went down to %.1f", from, lying, lowest)
+		})
+	}
+}
