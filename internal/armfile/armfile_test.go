@@ -122,6 +122,7 @@ func TestExtendingChangesOnlyWhatIsGiven(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "a byte-order mark": "\ufeff" + sample, "UTF-16": utf16,
 		"no last newline": strings.TrimSpace(sample), "indented": strings.ReplaceAll(sample, "\n", "  \n\t"),
+		"single brackets": strings.NewReplacer("[[", "[", "]]", "]").Replace(sample),
 	} {
 		if saved, err := loadText(t, text); err != nil || !reflect.DeepEqual(saved.Model.KeepOuts, a.Model.KeepOuts) || saved.Name != a.Name {
 			t.Errorf("saved with %s: %v", name, err)
@@ -142,7 +143,14 @@ func TestNoGuardDisappearsSilently(t *testing.T) {
 		{"330.5", "200", "minimum below its maximum"},
 		{"min_mm = [250, 100, 0]\n", "", "needs min_mm"},
 		{"min_deg = 0", "min_deg = 120", "min_deg below"},
-		{"min_deg = 0", `min_deg = "10"`, "line 8"},
+		{"min_deg = 0", `min_deg = "10"`, "line 8: joints.min_deg takes a number, without quotes"},
+		{"min_deg = 0", "min_deg = [0]", "joints.min_deg takes a number"},
+		{"min_deg = 0", "id = 1.5", "joints.id takes a whole number"},
+		{"min_deg = 0", `reverse = "yes"`, "joints.reverse takes true or false"},
+		{"[250, 100, 0]", `"250, 100, 0"`, "line 13: keep_out.min_mm takes a list"},
+		{"330.5", `"330.5"`, "line 14: keep_out.max_mm takes a number"},
+		{`"mug"`, "1", "keep_out.name takes text"},
+		{"table_z_mm = 0", `tool = "pen"`, "line 4: tool takes a table"},
 		{"min_deg = 0", "min_deg = 0\nMin_Deg = -50", "twice"},
 		{"speed_deg_s = 60", "speed_deg_s = 0", "from 1 to 1000"},
 		{"speed_deg_s = 60", "id = 2", "used twice"},
@@ -153,7 +161,8 @@ func TestNoGuardDisappearsSilently(t *testing.T) {
 		{"[[keep_out]]", strings.Repeat("[[keep_out]]\nmin_mm=[0,0,0]\nmax_mm=[9,9,9]\n", maxKeepOuts) + "[[keep_out]]", "limit is 200"},
 		{"[[keep_out]]", "[[keep_out]]\nmin_mm=[0.22,-0.03,0]\nmax_mm=[0.3,0.03,0.12]\n[[keep_out]]", "not metres"},
 		{"[[keep_out]]", "[tool]\ntouches_table = true\n[[keep_out]]", "offset_mm"},
-		{"[[keep_out]]", "[tool]\noffset_mm = [{x = 1}]\n[[keep_out]]", `line 12: unknown key "tool.offset_mm.x"`},
+		{"[[keep_out]]", "[tool]\noffset_mm = [{x = 1}]\n[[keep_out]]", "line 12: tool.offset_mm takes a number"},
+		{"table_z_mm = 0", "linkages = [{nam = 'a'}]", `line 4: unknown key "linkages.nam"`},
 		{"table_z_mm = 0", "gripper = {id = 6, ib = 6}", `line 4: unknown key "gripper.ib"`},
 		{"table_z_mm = 0", "poses.rest = [" + strings.Repeat("0,", maxEntries) + "]", "limit of 10000"},
 		{"Büro", strings.Repeat("x", maxText+1), "name is longer than the limit"},

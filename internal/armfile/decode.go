@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"reflect"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -69,82 +67,6 @@ func checkTree(key string, tree any) (err error) {
 			}
 			seen[strings.ToLower(name)], err = true, cmp.Or(err, checkTree(name, value))
 		}
-	}
-	return err
-}
-
-// vet stops at the first unknown key or broken limit. The decoder would go on, and
-// quote the file anew for each unknown key, which can take gigabytes. Bad syntax is left to it.
-func vet(text []byte) (err error) {
-	var v vetter
-	root := place{Type: reflect.TypeFor[File]()}
-	v.Reset(text)
-	for table := root; err == nil && v.NextExpression(); {
-		if line := v.Expression(); line.Kind == unstable.KeyValue {
-			err = v.value(table, line)
-		} else {
-			table, err = v.follow(root, line)
-		}
-	}
-	return err
-}
-
-type vetter struct {
-	unstable.Parser
-	entries int
-}
-
-// place is a dotted key, and the type that holds its value.
-type place struct {
-	reflect.Type
-	key string
-}
-
-// follow returns where a node's key leads from a table.
-func (v *vetter) follow(at place, node *unstable.Node) (place, error) {
-	for parts := node.Key(); parts.Next(); {
-		name := string(parts.Node().Data)
-		if at = (place{member(at.Type, name), strings.TrimPrefix(at.key+"."+name, ".")}); at.Type == nil {
-			return at, fmt.Errorf("line %d: unknown key %.80q; docs/arm-files.md lists the keys", v.Shape(parts.Node().Raw).Start.Line, at.key)
-		}
-	}
-	return at, nil
-}
-
-// member returns the type of what a table, or a list of tables, has under a name, or nil.
-func member(table reflect.Type, name string) reflect.Type {
-	switch table.Kind() {
-	case reflect.Slice:
-		return member(table.Elem(), name)
-	case reflect.Map:
-		return table.Elem()
-	case reflect.Struct:
-		for field := range table.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("toml"), ","); field.Anonymous {
-				return member(field.Type, name) // it comes last
-			} else if key == strings.ToLower(name) {
-				return field.Type
-			}
-		}
-	}
-	return nil
-}
-
-func (v *vetter) value(at place, node *unstable.Node) (err error) {
-	if node.Kind == unstable.KeyValue {
-		if at, err = v.follow(at, node); err != nil {
-			return err
-		}
-		node = node.Value()
-	}
-	switch v.entries++; {
-	case v.entries > maxEntries:
-		return fmt.Errorf("it has more values than the limit of %d", maxEntries)
-	case node.Kind == unstable.String && len(node.Data) > maxText:
-		return fmt.Errorf("%.80s is longer than the limit of %d bytes", at.key, maxText)
-	}
-	for items := node.Children(); err == nil && items.Next(); {
-		err = v.value(at, items.Node())
 	}
 	return err
 }
