@@ -21,6 +21,10 @@ func damaged(path, fault, remedy string) error {
 // readFile reads a versioned JSON file. Its errors never quote the file's
 // contents, which are secret.
 func readFile(path string, into any, remedy string) error {
+	// Opening a pipe would wait for ever.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return damaged(path, "it is not an ordinary file", remedy)
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return err

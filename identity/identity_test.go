@@ -113,6 +113,14 @@ func TestRacingCreatorsAgree(t *testing.T) {
 	}
 }
 
+func TestOnlyOrdinaryFilesAreOpened(t *testing.T) {
+	for _, path := range []string{os.DevNull, t.TempDir()} {
+		if _, err := Open(path); !strings.Contains(fmt.Sprint(err), "not an ordinary file") {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
 func TestDamagedFilesAreNamedAndKept(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "device.json")
 	id := must(Open(path)).ID()
