@@ -19,7 +19,7 @@ func vet(text []byte) (err error) {
 		if line := v.Expression(); line.Kind == unstable.KeyValue {
 			err = v.value(table, line)
 		} else {
-			table, err = v.follow(root, line)
+			table, err = v.header(root, line)
 		}
 	}
 	return err
@@ -36,6 +36,8 @@ type place struct {
 	key string
 	// written is where the key's last part stands in the file.
 	written unstable.Range
+	// within begins a message about an item of the key's list.
+	within string
 }
 
 func (v *vetter) line(at place) int { return v.Shape(at.written).Start.Line }
@@ -44,7 +46,8 @@ func (v *vetter) line(at place) int { return v.Shape(at.written).Start.Line }
 func (v *vetter) follow(at place, node *unstable.Node) (place, error) {
 	for parts := node.Key(); parts.Next(); {
 		name := string(parts.Node().Data)
-		if at = (place{member(at.Type, name), strings.TrimPrefix(at.key+"."+name, "."), parts.Node().Raw}); at.Type == nil {
+		at = place{Type: member(at.Type, name), key: strings.TrimPrefix(at.key+"."+name, "."), written: parts.Node().Raw}
+		if at.Type == nil {
 			return at, fmt.Errorf("line %d: unknown key %.80q; docs/arm-files.md lists the keys", v.line(at), at.key)
 		}
 	}
@@ -70,6 +73,22 @@ func member(table reflect.Type, name string) reflect.Type {
 	return nil
 }
 
+// header returns the table that a [key] or a [[key]] opens.
+func (v *vetter) header(root place, node *unstable.Node) (place, error) {
+	at, err := v.follow(root, node)
+	if err != nil {
+		return at, err
+	}
+	list := at.Kind() == reflect.Slice && at.Elem().Kind() == reflect.Struct
+	switch table, takes := holds(at.Type, unstable.InlineTable); {
+	case !table && !list:
+		return at, fmt.Errorf("line %d: %.80s is not a table: it takes %s", v.line(at), at.key, takes)
+	case !list && node.Kind == unstable.ArrayTable:
+		return at, fmt.Errorf("line %d: write [%.80s] in single brackets, since there is only one", v.line(at), at.key)
+	}
+	return at, nil
+}
+
 func (v *vetter) value(at place, node *unstable.Node) (err error) {
 	if node.Kind == unstable.KeyValue {
 		if at, err = v.follow(at, node); err != nil {
@@ -80,14 +99,14 @@ func (v *vetter) value(at place, node *unstable.Node) (err error) {
 	ok, takes := holds(at.Type, node.Kind)
 	switch v.entries++; {
 	case !ok:
-		return fmt.Errorf("line %d: %.80s takes %s", v.line(at), at.key, takes)
+		return fmt.Errorf("line %d: %s%.80s takes %s", v.line(at), at.within, at.key, takes)
 	case v.entries > maxEntries:
 		return fmt.Errorf("it has more values than the limit of %d", maxEntries)
 	case node.Kind == unstable.String && len(node.Data) > maxText:
 		return fmt.Errorf("%.80s is longer than the limit of %d bytes", at.key, maxText)
 	}
 	if node.Kind == unstable.Array {
-		at.Type = at.Elem()
+		at.Type, at.within = at.Elem(), at.within+"each item of "
 	}
 	for items := node.Children(); err == nil && items.Next(); {
 		err = v.value(at, items.Node())
