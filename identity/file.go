@@ -23,7 +23,7 @@ func damaged(path, fault, remedy string) error {
 func readFile(path string, into any, remedy string) error {
 	// Opening a pipe would wait for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return damaged(path, "it is not an ordinary file", remedy)
+		return fmt.Errorf("%s is not an ordinary file, but a folder, a pipe or a device", path)
 	}
 	f, err := os.Open(path)
 	if err != nil {
