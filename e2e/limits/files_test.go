@@ -170,7 +170,11 @@ func TestStoredFiles(t *testing.T) {
 }
 
 func TestTheIdentity(t *testing.T) {
-	files{"huge": {huge, "larger than 1 MiB"}, "endless": {zeros, "larger than 1 MiB"}}.atStart(t, func(t *testing.T, r *binary.Robot) string {
+	files{
+		"huge":    {huge, "larger than 1 MiB"},
+		"endless": {zeros, "not an ordinary file"},
+		"pipe":    {fifo, "not an ordinary file"},
+	}.atStart(t, func(t *testing.T, r *binary.Robot) string {
 		connect(t, r)
 		return filepath.Join(r.Dir, "device.json")
 	})
