@@ -28,6 +28,20 @@ func (f *flow) examine() (all []feetech.Facts, err error) {
 	return all, err
 }
 
+// expect is a scan of one id where a servo is likely, so it waits out a busy host.
+func expect(bus *feetech.Bus, id byte) (found []feetech.Facts, shared []byte, err error) {
+	switch facts, err := bus.Facts(id); {
+	case err == nil:
+		return []feetech.Facts{facts}, nil, nil
+	case errors.Is(err, feetech.ErrSharedID):
+		return nil, []byte{id}, nil
+	case errors.Is(err, feetech.ErrSilent):
+		return nil, nil, nil
+	default:
+		return nil, nil, err
+	}
+}
+
 // survey says what is wrong with the servos until nothing is, and returns their facts.
 func (f *flow) survey(bus *feetech.Bus) ([]feetech.Facts, error) {
 	for {
@@ -36,7 +50,7 @@ func (f *flow) survey(bus *feetech.Bus) ([]feetech.Facts, error) {
 		var faults []string
 		silent := 0
 		for _, w := range f.File.Wiring {
-			found, shared, err := bus.Scan(w.ID, w.ID)
+			found, shared, err := expect(bus, w.ID)
 			switch {
 			case err != nil:
 				return nil, err

@@ -68,11 +68,13 @@ func (f *flow) scan(bus *feetech.Bus) (found []feetech.Facts, shared bool, err e
 	for _, w := range f.File.Wiring {
 		last = max(last, w.ID)
 	}
+	look := expect
 	for id := byte(0); id <= feetech.MaxID && (id <= last || found == nil && !shared); id++ {
 		if id == last+1 {
 			f.say("Looking at every other id, which takes up to 20 s.")
+			look = func(bus *feetech.Bus, id byte) ([]feetech.Facts, []byte, error) { return bus.Scan(id, id) }
 		}
-		one, several, err := bus.Scan(id, id)
+		one, several, err := look(bus, id)
 		if err = errors.Join(err, f.ctx.Err()); err != nil {
 			return nil, false, err
 		}

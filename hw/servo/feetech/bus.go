@@ -172,7 +172,7 @@ func (b *Bus) collect(ids []byte, size int, deadline time.Time, got func(int, pa
 var (
 	quickTries   = []time.Duration{0, 0, 0}
 	patientTries = []time.Duration{0, 0, 0, 0, 2 * time.Millisecond, 8 * time.Millisecond, slowestAdapter}
-	// Giving up on these fails a move, so they outlast a busy host too.
+	// Giving up on these fails a move or blames a servo, so they outlast a busy host too.
 	stubbornTries = append(slices.Clone(patientTries), silenceLimit/4, silenceLimit/2)
 )
 

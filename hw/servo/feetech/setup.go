@@ -9,7 +9,7 @@ import (
 // Facts reads everything about one servo. Its error wraps [ErrSilent] if nothing
 // has that id, and [ErrSharedID] if several servos seem to.
 func (b *Bus) Facts(id byte) (Facts, error) {
-	facts, err := b.facts(id, patientTries)
+	facts, err := b.facts(id, stubbornTries)
 	return facts, aboutID(id, err)
 }
 
@@ -35,6 +35,7 @@ func aboutID(id byte, err error) error {
 
 // Scan looks for servos with ids from first to last. It returns those that answer,
 // and the ids that several seem to share. Until one answers, an id takes 65 ms.
+// It is hasty, and on a busy host may miss a servo that [Bus.Facts] would find.
 func (b *Bus) Scan(first, last byte) (found []Facts, shared []byte, err error) {
 	for id := first; id <= min(last, MaxID); id++ {
 		switch facts, err := b.facts(id, quickTries); {
@@ -123,7 +124,7 @@ func (b *Bus) limpSTS(id byte) ([]byte, error) {
 	if id > MaxID {
 		return nil, errIDRange
 	}
-	reply, err := b.fetch(id, 0, factsSize, patientTries)
+	reply, err := b.fetch(id, 0, factsSize, stubbornTries)
 	if err != nil {
 		return nil, err
 	}

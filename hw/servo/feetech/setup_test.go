@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/robotnode/robotnode/hw/board"
 	"github.com/robotnode/robotnode/hw/mock"
@@ -69,6 +70,17 @@ func TestScan(t *testing.T) {
 		if !slices.Equal(ids, []byte{0, 2, 9, 252}) || !slices.Equal(shared, []byte{7}) {
 			t.Errorf("found %v, and %v shared", ids, shared)
 		}
+	})
+}
+
+func TestFactsWaitsOutABusyHost(t *testing.T) {
+	run(t, nil, func(r *rig) {
+		bus := r.rawBus()
+		_, err := bus.Facts(1) // from which the bus learns that replies are quick
+		r.Must(err)
+		r.bus.SetFaults(mock.ServoFaults{Latency: 80 * time.Millisecond})
+		_, err = bus.Facts(2)
+		r.Must(err)
 	})
 }
 
